@@ -1,0 +1,28 @@
+// Small arithmetic that every part needs.
+#pragma once
+
+#include <stdint.h>
+#include <sys/param.h> // MIN, MAX
+
+#define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#define NS_PER_SECOND INT64_C(1000000000)
+#define KIB(count) ((size_t)(count) << 10)
+#define MIB(count) ((size_t)(count) << 20)
+
+// -1, 0 or 1, as qsort wants.
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+// `unit` is a power of two.
+static inline uint64_t round_up(uint64_t value, uint64_t unit) {
+    return (value + unit - 1) & ~(unit - 1);
+}
+
+// Mixes two words so that all bits of the result depend on both.
+static inline uint64_t hash_pair(uint64_t first, uint64_t second) {
+    uint64_t mixed = (first ^ (second * UINT64_C(0xbf58476d1ce4e5b9)));
+    __uint128_t product = (__uint128_t)mixed * UINT64_C(0x9e3779b97f4a7c15);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}

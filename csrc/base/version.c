@@ -1,0 +1,5 @@
+#include "perfclock.h"
+
+const char *perfclock_version(void) {
+    return "0.1.0";
+}
