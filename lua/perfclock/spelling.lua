@@ -67,7 +67,10 @@ function spelling.check(what, given, known)
     local types = known[key]
     if types == nil then error(spelling.unknown(what, key, known), 0) end
     if type(types) == "string" and not types:find(type(value), 1, true) then
-      error(("%s '%s' takes a %s, not a %s"):format(what, key, (types:gsub("|", " or ")), type(value)), 0)
+      error(
+        ("%s '%s' takes a %s, not a %s"):format(what, key, (types:gsub("|", " or ")), type(value)),
+        0
+      )
     end
   end
 end
