@@ -1,0 +1,78 @@
+// The objects that one recording maps, and the names of the addresses in them.
+//
+// Threads: library_map, library_map_ksymbol, library_declare_build_id and object_name may be called
+// from any thread. Everything else, which is all that reads files, belongs to one thread.
+#pragma once
+
+#include "base/cursor.h"
+#include "base/names.h"
+#include "base/warnings.h"
+
+struct library;
+struct object;
+
+// Each text may be NULL, and is copied.
+struct library_options {
+    const char *symfs, *kallsyms;
+    bool demangle;
+    const char *recorded_release, *recorded_arch, *recorded_host;
+    int64_t recorded_at_ns; // the wall time at which the recording began, or 0
+};
+
+// NULL when out of memory. The names and warnings must outlive the library.
+struct library *library_new(struct names *names, struct warnings *warnings,
+                            const struct library_options *options);
+void library_free(struct library *library);
+
+// For a pipe, whose features come later. Call it before any lookup; NULL and 0 change nothing.
+void library_describe_origin(struct library *library, const char *release, const char *arch,
+                             const char *host, int64_t recorded_at_ns);
+
+struct build_id {
+    uint8_t size; // 0: none
+    uint8_t bytes[20];
+};
+
+// From the BUILD_ID feature or record.
+void library_declare_build_id(struct library *library, struct text path, const struct build_id *id);
+
+// An MMAP or MMAP2 record, as recorded.
+struct mapping_origin {
+    struct text path;
+    uint64_t start, size, file_offset;
+    struct build_id build_id;
+    uint32_t major, minor;
+    uint64_t inode, generation;
+    int32_t pid;
+    bool kernel, executable;
+};
+
+// To trim a mapping's front, add the same amount to `start` and `file_offset`.
+struct mapping {
+    uint64_t start, end, file_offset;
+    struct object *object;
+};
+
+// These read no file, and fail only when out of memory.
+bool library_map(struct library *library, const struct mapping_origin *origin, struct mapping *out);
+bool library_map_ksymbol(struct library *library, struct text name, uint64_t address, uint32_t size,
+                         struct mapping *out);
+
+// The object as perf script prints it.
+const perfclock_name *object_name(const struct object *object);
+
+struct place {
+    const perfclock_name *symbol; // NULL: no symbol covers the address
+    uint64_t symbol_offset;
+    uint64_t object_offset; // the address as perf script prints it in a call chain
+    bool changes;           // the answer depends on the time, so it must not be cached
+};
+
+// Loads the object on first use. Never fails: problems become warnings.
+void mapping_resolve(const struct mapping *mapping, uint64_t address, uint64_t time_ns,
+                     struct place *out);
+
+// Starts reading the kernel's symbols on a thread, if they can be used. Harmless twice.
+void library_prefetch_kernel(struct library *library);
+// Stops that thread and closes descriptors. Lookups still work afterwards.
+void library_rest(struct library *library);
