@@ -34,3 +34,9 @@ $(BUILD)/share/lua/5.1/perfclock:
 	ln -sfn $(CURDIR)/lua/perfclock $@
 
 -include $(OBJECTS:.o=.d)
+
+SPECS ?= spec
+test: all
+	BUILD=$(BUILD) luajit $$(command -v busted) --ignore-lua $(BUSTED_FLAGS) $(SPECS)
+
+-include spec/fuzz/fuzz.mk
