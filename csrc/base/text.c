@@ -78,6 +78,13 @@ size_t text_printable_prefix(const char *text, size_t length) {
     return at;
 }
 
+bool text_looks_plain(const char *text, size_t length) {
+    for (size_t at = 0; at < length; at++)
+        if ((uint8_t)text[at] < 0x20 && (!text[at] || !strchr("\t\n\f\r\033", text[at])))
+            return false;
+    return true;
+}
+
 void text_append_printable(struct buffer *buffer, const char *text, size_t length) {
     for (size_t at = 0; at < length;) {
         size_t plain = text_printable_prefix(text + at, length - at);

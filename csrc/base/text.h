@@ -23,6 +23,8 @@ static inline char *text_nine_digits(char *out, uint32_t value) {
 size_t text_character_length(const char *text, size_t length);
 // How many leading bytes are valid UTF-8 that cannot drive a terminal or break a line.
 size_t text_printable_prefix(const char *text, size_t length);
+// Whether bytes could be the start of a text file: no control characters but spacing and escape.
+bool text_looks_plain(const char *text, size_t length);
 // Appends the text, with every other byte written as \xNN.
 void text_append_printable(struct buffer *buffer, const char *text, size_t length);
 // Appends a JSON string with its quotes. Invalid bytes become U+FFFD, and `<` is escaped so that
