@@ -7,16 +7,18 @@
 #include "base/cursor.h"
 #include "base/names.h"
 #include "base/warnings.h"
+#include "symbol/build_id.h"
 
 struct library;
 struct object;
 
 // Each text may be NULL, and is copied.
 struct library_options {
-    const char *symfs, *kallsyms;
+    const char *symfs, *kallsyms, *vmlinux;
     bool demangle;
     const char *recorded_release, *recorded_arch, *recorded_host;
     int64_t recorded_at_ns; // the wall time at which the recording began, or 0
+    int64_t finished_at_ns; // and at which its file was last written, or 0
 };
 
 // NULL when out of memory. The names and warnings must outlive the library.
@@ -27,11 +29,6 @@ void library_free(struct library *library);
 // For a pipe, whose features come later. Call it before any lookup; NULL and 0 change nothing.
 void library_describe_origin(struct library *library, const char *release, const char *arch,
                              const char *host, int64_t recorded_at_ns);
-
-struct build_id {
-    uint8_t size; // 0: none
-    uint8_t bytes[20];
-};
 
 // From the BUILD_ID feature or record.
 void library_declare_build_id(struct library *library, struct text path, const struct build_id *id);

@@ -1,0 +1,130 @@
+#include "symbol/elf_file.h"
+
+#include "base/system.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <lzma.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define MINI_DEBUG_INFO_LIMIT MIB(256)
+
+static bool fail(struct elf_file *file, int cause) {
+    elf_file_close(file);
+    errno = cause;
+    return false;
+}
+
+// Section headers come last, so a file that has them all is whole.
+static bool read_header(struct elf_file *file, bool packed) {
+    GElf_Ehdr *header = &file->header;
+    if (!file->elf || !gelf_getehdr(file->elf, header)) return fail(file, ENOEXEC);
+    uint64_t size = (uint64_t)file->status.st_size;
+    if (!packed && (header->e_shoff > size ||
+                    (uint64_t)header->e_shnum * header->e_shentsize > size - header->e_shoff))
+        return fail(file, ENODATA);
+    const void *id;
+    ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+    if (id_size > 0) file->build_id = build_id_from(id, (size_t)id_size);
+    return true;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path) {
+    *file = (struct elf_file){.path = strdup(path)};
+    if (!file->path) return false;
+    file->descriptor = file_open_regular(path, &file->status);
+    if (file->descriptor < 0) return fail(file, errno);
+    elf_version(EV_CURRENT);
+    bool packed = strstr(basename(path), ".ko.") != NULL; // a module, such as xfs.ko.xz
+    file->elf =
+        packed ? dwelf_elf_begin(file->descriptor) : elf_begin(file->descriptor, ELF_C_READ, NULL);
+    return read_header(file, packed);
+}
+
+bool elf_file_open_image(struct elf_file *file, struct buffer *image) {
+    *file = (struct elf_file){.descriptor = -1, .image = image->data};
+    file->status.st_size = (off_t)image->length;
+    elf_version(EV_CURRENT);
+    if (image->data && !image->failed) file->elf = elf_memory(image->data, image->length);
+    *image = (struct buffer){0};
+    return read_header(file, false);
+}
+
+bool elf_file_open_mini_debug_info(struct elf_file *file, const struct elf_file *outer) {
+    Elf_Data *packed = elf_rawdata(elf_file_section(outer, ".gnu_debugdata", NULL), NULL);
+    lzma_stream stream = LZMA_STREAM_INIT;
+    if (!packed || lzma_stream_decoder(&stream, MINI_DEBUG_INFO_LIMIT, 0) != LZMA_OK) return false;
+    stream.next_in = packed->d_buf;
+    stream.avail_in = packed->d_size;
+    struct buffer image = {0};
+    lzma_ret status = LZMA_OK;
+    while (status == LZMA_OK && image.length < MINI_DEBUG_INFO_LIMIT &&
+           (stream.next_out = (uint8_t *)buffer_reserve(&image, KIB(64)))) {
+        stream.avail_out = KIB(64);
+        status = lzma_code(&stream, LZMA_FINISH);
+        buffer_commit(&image, (char *)stream.next_out);
+    }
+    lzma_end(&stream);
+    image.failed |= status != LZMA_STREAM_END;
+    return elf_file_open_image(file, &image);
+}
+
+void elf_file_detach(struct elf_file *file) {
+    if (!file->path || file->descriptor < 0) return;
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    close(file->descriptor);
+    file->descriptor = -1;
+}
+
+void elf_file_close(struct elf_file *file) {
+    elf_file_detach(file);
+    elf_end(file->elf);
+    free(file->path);
+    free(file->image);
+    *file = (struct elf_file){0};
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header) {
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0) return "";
+    const char *name = elf_strptr(file->elf, names, header->sh_name);
+    return name ? name : "";
+}
+
+// Old tools renamed a section .debug_x to .zdebug_x when they compressed it.
+static bool is_named(const char *actual, const char *wanted) {
+    return strcmp(actual, wanted) == 0 ||
+           (strncmp(actual, ".zdebug", 7) == 0 && strcmp(actual + 2, wanted + 1) == 0);
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header) {
+    GElf_Shdr unwanted;
+    if (!header) header = &unwanted;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS && header->sh_size &&
+            is_named(elf_file_section_name(file, header), name))
+            return section;
+    return NULL;
+}
+
+bool elf_file_read(const struct elf_file *file, const GElf_Shdr *header, struct buffer *out) {
+    size_t size = header->sh_size;
+    if (header->sh_type == SHT_NOBITS || header->sh_offset > INT64_MAX) return false;
+    if (file->image || strstr(basename(file->path), ".ko.")) {
+        Elf_Data *data =
+            elf_getdata_rawchunk(file->elf, (int64_t)header->sh_offset, size, ELF_T_BYTE);
+        if (data) buffer_append(out, data->d_buf, size);
+        return data && !out->failed;
+    }
+    // Straight into the buffer: a large binary has megabytes of names.
+    char *room = size <= (size_t)file->status.st_size ? buffer_reserve(out, size) : NULL;
+    if (!room || file_read_at(file->descriptor, room, size, header->sh_offset) != (ssize_t)size)
+        return false;
+    out->length += size;
+    return true;
+}
+
+bool elf_file_is_swapped(const struct elf_file *file) {
+    return (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != (BYTE_ORDER == BIG_ENDIAN);
+}

@@ -1,0 +1,28 @@
+// The kernel's list of its symbols: lines such as "ffffffffc0a01000 t xfs_read\t[xfs]".
+//
+// The kernel takes tens of milliseconds to print /proc/kallsyms, but prints its own symbols in
+// order of address. So that text is searched as it is, as soon as enough of it has come.
+#pragma once
+
+#include "symbol/table.h"
+
+struct kallsyms;
+
+// Reads nothing yet. `sorted` is for /proc/kallsyms; a saved copy may be in any order.
+struct kallsyms *kallsyms_new(const char *path, bool sorted);
+void kallsyms_free(struct kallsyms *kallsyms);
+// Goes on reading on a thread.
+void kallsyms_prefetch(struct kallsyms *kallsyms);
+// Stops the thread and closes the file, until it is needed again.
+void kallsyms_rest(struct kallsyms *kallsyms);
+
+// The address of one of the kernel's own symbols; 0 if it is missing, or if addresses are hidden.
+uint64_t kallsyms_address_of(struct kallsyms *kallsyms, const char *name);
+// The kernel's own symbol that covers the address, or NULL.
+const perfclock_name *kallsyms_find(struct kallsyms *kallsyms, const struct naming *naming,
+                                    uint64_t address, uint64_t *offset);
+// Fills a table with the code of a module such as "[xfs]", or for "" the kernel's own symbols.
+void kallsyms_read_module(struct kallsyms *kallsyms, const char *module,
+                          struct symbol_table *table);
+// All of the text.
+struct text kallsyms_text(struct kallsyms *kallsyms);

@@ -1,0 +1,126 @@
+// Loading an object's symbols, and naming an address in it.
+#include "symbol/object.h"
+
+#include "symbol/kallsyms.h"
+
+#include <stdlib.h>
+
+void object_set_problem(struct object *object, bool surprising, const char *problem) {
+    if (object->problem_is_surprising) return;
+    object->problem = problem;
+    object->problem_is_surprising = surprising;
+}
+
+static void read_segments(struct object *object, const struct elf_file *file) {
+    GElf_Phdr header;
+    for (int index = 0; gelf_getphdr(file->elf, index, &header); index++)
+        if (header.p_type == PT_LOAD &&
+            !ARRAY_PUSH(&object->segments,
+                        (struct segment){header.p_offset, header.p_filesz, header.p_vaddr}))
+            return;
+}
+
+// A debug file keeps the addresses of segments but not their offsets. The recording has the
+// offset of the code, which is the segment that fills just as many pages.
+static void infer_segments(struct object *object, const struct elf_file *debug) {
+    pthread_mutex_lock(&object->library->lock);
+    struct segment code = object->code;
+    pthread_mutex_unlock(&object->library->lock);
+    GElf_Phdr header;
+    for (int index = 0; gelf_getphdr(debug->elf, index, &header); index++) {
+        if (header.p_type != PT_LOAD || !(header.p_flags & PF_X)) continue;
+        for (uint64_t page = KIB(4); page <= KIB(64); page *= 4) {
+            code.address = header.p_vaddr & ~(page - 1);
+            if (round_up(header.p_vaddr + header.p_memsz, page) - code.address == code.size &&
+                ARRAY_PUSH(&object->segments, code))
+                return;
+        }
+    }
+}
+
+static void read_symbols(struct object *object, const struct elf_file *file, const char *section) {
+    if (!elf_symbols_read(file, section, &object->symbols))
+        object_set_problem(object, true, "its symbol table is damaged");
+}
+
+void object_load_elf(struct object *object) {
+    struct elf_file binary = {0}, other = {0};
+    if (object_open(object, ".text", &binary)) read_segments(object, &binary);
+    if (binary.elf && elf_file_section(&binary, ".symtab", NULL)) {
+        read_symbols(object, &binary, ".symtab");
+    } else if (object_open(object, ".symtab", &other) ||
+               (binary.elf && elf_file_open_mini_debug_info(&other, &binary))) {
+        read_symbols(object, &other, ".symtab");
+        if (!binary.elf) infer_segments(object, &other);
+    } else if (binary.elf) {
+        object->problem_is_surprising = false;
+        object_set_problem(object, false, "it is stripped, and no debug file was found");
+    }
+    if (binary.elf) {
+        read_symbols(object, &binary, ".dynsym");
+        plt_read(&object->plt, &binary);
+    }
+    symbol_table_sort(&object->symbols);
+    elf_file_close(&binary);
+    elf_file_close(&other);
+}
+
+void object_load(struct object *object) {
+    if (object->loaded) return;
+    object->loaded = true;
+    switch (object->kind) {
+    case OBJECT_FILE:
+    case OBJECT_VDSO: object_load_elf(object); break;
+    case OBJECT_KERNEL: kernel_load(object); break;
+    case OBJECT_MODULE: module_load(object); break;
+    default: break;
+    }
+    if (object->problem_is_surprising && !object->symbols.symbols.count && !object->kallsyms)
+        warnings_add(object->library->warnings, "no symbols for %s: %s", object->name->text,
+                     object->problem);
+}
+
+bool mapping_translate(const struct mapping *mapping, uint64_t address, uint64_t *out) {
+    struct object *object = mapping->object;
+    if (object->origin.kernel) {
+        *out = address + object->relocation;
+        return true;
+    }
+    uint64_t offset = address - mapping->start + mapping->file_offset;
+    ARRAY_EACH (segment, &object->segments) {
+        if (offset - segment->offset >= segment->size) continue;
+        *out = offset - segment->offset + segment->address;
+        return true;
+    }
+    return false;
+}
+
+static const perfclock_name *find_symbol(struct object *object, uint64_t address,
+                                         uint64_t *offset) {
+    const struct naming *naming = &object->library->naming;
+    if (object->kallsyms) return kallsyms_find(object->kallsyms, naming, address, offset);
+    const perfclock_name *name = symbol_table_find(&object->symbols, naming, address, offset);
+    return name ? name : plt_find(&object->plt, &object->symbols, naming, address, offset);
+}
+
+void mapping_resolve(const struct mapping *mapping, uint64_t address, uint64_t time_ns,
+                     struct place *out) {
+    struct object *object = mapping->object;
+    uint64_t offset = address - mapping->start + mapping->file_offset, own_address;
+    *out = (struct place){.object_offset = object->origin.kernel ? address : offset};
+    (void)time_ns;
+    object_load(object);
+    if (object->kind == OBJECT_KSYMBOL) {
+        out->symbol = object->name;
+        out->symbol_offset = address - object->origin.start;
+    } else if (mapping_translate(mapping, address, &own_address)) {
+        out->symbol = find_symbol(object, own_address, &out->symbol_offset);
+    }
+    if (!out->symbol) out->symbol_offset = 0;
+}
+
+void object_release(struct object *object) {
+    free(object->segments.items);
+    symbol_table_free(&object->symbols);
+    plt_free(&object->plt);
+}

@@ -1,0 +1,116 @@
+// What the files of this folder share: the insides of a library and of its objects.
+#pragma once
+
+#include "symbol/elf_symbols.h"
+#include "symbol/library.h"
+
+#include <sys/utsname.h>
+
+enum object_kind {
+    OBJECT_FILE,
+    OBJECT_VDSO,
+    OBJECT_KERNEL,
+    OBJECT_MODULE,
+    OBJECT_KSYMBOL, // one function that the kernel made at run time
+    OBJECT_JIT,     // the anonymous code of one process
+    OBJECT_MEMORY,  // anything else without a file
+};
+
+// A part of a file that is loaded, and the address that the file's symbols give it.
+struct segment {
+    uint64_t offset, size, address;
+};
+
+struct object {
+    // Fixed when it is first mapped.
+    struct library *library;
+    enum object_kind kind;
+    const perfclock_name *name;
+    const perfclock_name *path;
+    struct mapping_origin origin;
+
+    // Under the library's lock.
+    int32_t latest_pid;
+    struct segment code; // its first executable mapping
+
+    // What the search for its files has learnt.
+    struct build_id build_id;
+    bool identified;
+    const char *debug_link;
+    uint32_t debug_link_checksum;
+    const char *problem; // why it lacks symbols, as a clause
+    bool problem_is_surprising;
+
+    bool loaded;
+    ARRAY(struct segment) segments;
+    struct symbol_table symbols;
+    struct plt plt;
+    struct kallsyms *kallsyms; // the library's, if the kernel's names come from there
+    uint64_t relocation;       // from a recorded kernel address to its symbols' addresses
+};
+
+struct declared_id {
+    struct build_id id;
+    struct declared_id *next; // for the same path
+};
+
+struct library {
+    struct naming naming;
+    struct warnings *warnings;
+    struct library_options options;
+    struct utsname machine;
+    struct arena texts;
+
+    pthread_mutex_t lock;  // for all of these:
+    struct arena registry; // objects and declared ids
+    struct map objects;    // (path, a hash of what tells its versions apart) -> object
+    struct map declared;   // path -> declared_id
+    struct object *kernel;
+    const perfclock_name *kernel_image; // the vmlinux that the recorder used, or NULL
+
+    struct kallsyms *running_kallsyms, *saved_kallsyms;
+    struct map copies; // a hash of a build id -> the path of a file under symfs that has it
+    bool copies_listed;
+};
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+// ---- library.c ----
+
+// The ids that the recording gives for a path, or NULL.
+const struct declared_id *library_declared_ids(struct library *library, const char *path);
+// Formats a text that lives as long as the library; "" when out of memory.
+PRINTF_LIKE(2) const char *library_text(struct library *library, const char *format, ...);
+// False if the recording names another host.
+bool library_is_local(const struct library *library);
+int32_t object_latest_pid(const struct object *object);
+
+// ---- object.c ----
+
+void object_load(struct object *object);
+// Reads the symbols of its ELF files.
+void object_load_elf(struct object *object);
+// Notes why it lacks symbols, unless a surprising reason is known. Those become warnings.
+void object_set_problem(struct object *object, bool surprising, const char *problem);
+// Turns a recorded address into the one that the loaded object's symbols use.
+bool mapping_translate(const struct mapping *mapping, uint64_t address, uint64_t *out);
+void object_release(struct object *object);
+
+// ---- search.c ----
+
+// Settles which build id the recording gives the object, if any.
+void object_identify(struct object *object);
+// Opens a file that is provably the object, or its debug file, and has this section.
+bool object_open(struct object *object, const char *section, struct elf_file *out);
+// The folder, within an archive, for an object whose build id the recording does not give.
+const char *object_archive_alias(struct object *object);
+// The path of `leaf` in the first build-id cache that has it for this id, or NULL.
+const char *library_find_cached(struct library *library, const struct build_id *id,
+                                const char *leaf);
+
+// ---- kernel.c ----
+
+bool library_is_of_running_kernel(struct library *library);
+const char *kernel_reference_symbol(const struct object *kernel);
+void kernel_load(struct object *kernel);
+void module_load(struct object *module);

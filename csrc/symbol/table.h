@@ -1,0 +1,47 @@
+// A table of symbols, by address. Starts as all zeros: add symbols, sort, then look up.
+//
+// Loading only sorts. Choosing among aliases, demangling and interning wait for the first hit.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/names.h"
+
+enum symbol_binding { SYMBOL_WEAK, SYMBOL_LOCAL, SYMBOL_GLOBAL };
+
+struct symbol {
+    uint64_t start;
+    uint32_t size;
+    uint32_t text;  // where its name is in the table's `texts`
+    uint32_t reach; // how far past `start` it or any earlier symbol extends
+    uint8_t binding;
+    bool unsized; // it ends at the next symbol, and `size` is only a limit
+    bool dynamic; // it is from .dynsym
+};
+
+struct symbol_table {
+    ARRAY(struct symbol) symbols;
+    struct buffer texts;
+    struct map chosen; // the index of the last alias at an address -> its name
+};
+
+// How the symbols of a table become names.
+struct naming {
+    struct names *names;
+    bool demangle;
+};
+
+// The name of a symbol, with `suffix` after it. NULL when out of memory.
+const perfclock_name *naming_apply(const struct naming *naming, const char *symbol,
+                                   const char *suffix);
+
+// Adds a symbol whose name is not in `texts` yet. False when out of memory.
+bool symbol_table_add(struct symbol_table *table, struct symbol symbol, struct text name);
+// Empties the table if memory runs out.
+void symbol_table_sort(struct symbol_table *table);
+// The name of the innermost symbol that covers the address, or NULL.
+const perfclock_name *symbol_table_find(struct symbol_table *table, const struct naming *naming,
+                                        uint64_t address, uint64_t *offset);
+// The first symbol with this raw name, or NULL.
+const struct symbol *symbol_table_named(struct symbol_table *table, const char *name);
+void symbol_table_free(struct symbol_table *table);
