@@ -58,12 +58,14 @@ end
 --- The samples that perf reads from a file: `comm`, `pid`, `tid`, `period`, `event` (with its
 --- modifiers), `time` (text, nine decimals), `tod` ("2027-01-02 14:03:07.250113042" in `zone`, if
 --- recorded with -k), and either a `stack` of frames or one frame's fields: `ip`, `sym`, `offset`,
---- `dso`. Within a stack perf gives a user-space `ip` as an offset into its file.
-function perf.samples(path, zone)
+--- `dso`. Within a stack perf gives a user-space `ip` as an offset into its file. `flags` go
+--- to `perf script`.
+function perf.samples(path, zone, flags)
   local timed = perf.script(path, { "--header-only" }):find "\n# reference time:" ~= nil
   local fields = "comm,pid,tid,time,period,event,ip,sym,symoff,dso" .. (timed and ",tod" or "")
+  local text = perf.script(path, shell.join({ "--ns", "-F", fields }, flags), zone)
   local samples = {}
-  for _, line in ipairs(shell.lines(perf.script(path, { "--ns", "-F", fields }, zone))) do
+  for _, line in ipairs(shell.lines(text)) do
     if line:sub(1, 1) == "\t" then
       table.insert(samples[#samples].stack, (assert(parse_frame(line), line)))
     elseif line ~= "" then
