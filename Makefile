@@ -129,11 +129,13 @@ install: all ## install under PREFIX (/usr/local), within DESTDIR if that is set
 	$(if $(wildcard lua/bin/perfclock.bash),install -D -m 644 lua/bin/perfclock.bash \
 	  '$(DESTDIR)$(DATADIR)/bash-completion/completions/perfclock')
 
+# A source rock is a zip of the rockspec and its archive. `luarocks pack` makes the same, but only
+# from an archive with a public or absolute address.
 dist: ## pack the last commit as a source rock, in build/dist
 	@mkdir -p $(BUILD)/dist
 	git archive --prefix=$(RELEASE)/ -o $(BUILD)/dist/$(RELEASE).tar.gz HEAD
 	git show HEAD:./$(ROCKSPEC) >$(BUILD)/dist/$(notdir $(ROCKSPEC))
-	cd $(BUILD)/dist && luarocks pack $(notdir $(ROCKSPEC))
+	cd $(BUILD)/dist && zip -q -FS $(RELEASE)-1.src.rock $(notdir $(ROCKSPEC)) $(RELEASE).tar.gz
 
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
