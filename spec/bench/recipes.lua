@@ -16,7 +16,7 @@ end
 
 --- Records an argument list into `path`. `flags` is text; `-o -` in it gives a pipe's format.
 function recipes.record(path, flags, command)
-  need.events(flags:match "%-e (%S+)")
+  if not need.events(flags:match "%-e (%S+)") then flags = flags .. " --user-callchains" end
   local output = (flags:find "%-o %-" and " >" or " -o ") .. shell.quote(path)
   shell.check(RECORD .. flags .. output .. " -- " .. shell.line(command), UNHURRIED)
 end

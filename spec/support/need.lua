@@ -22,17 +22,17 @@ function need.tool(program)
   return need.that(paths[program], program .. " is not installed")
 end
 
-local refusals = {}
+local trials = {}
 
 --- Leave to open a perf event, `cpu-clock` unless another is named, as stock perf finds it.
+--- Returns whether the event may also see the kernel.
 function need.events(event)
   event = event or "cpu-clock"
   need.tool "perf"
-  if refusals[event] == nil then
-    local _, stderr, status = shell.run { "perf", "stat", "-e", event, "true" }
-    refusals[event] = status ~= 0 and stderr:gsub("%s+", " "):sub(1, 160)
-  end
-  need.that(not refusals[event], ("perf cannot open %s: %s"):format(event, refusals[event]))
+  trials[event] = trials[event] or { shell.run { "perf", "stat", "-e", event, "true" } }
+  local _, report, status = unpack(trials[event])
+  need.that(status == 0, ("perf cannot open %s: %.160s"):format(event, report:gsub("%s+", " ")))
+  return not report:find ":u%s"
 end
 
 return need

@@ -21,10 +21,11 @@ function perf.record(flags, command)
   local arguments = shell.join(flags, { "--" }, command)
   local key = shell.line(arguments)
   if not recordings[key] then
-    need.events()
+    -- Recent kernels refuse stacks to the unprivileged unless they leave out the kernel's part.
+    local reach = not need.events() and { "--user-callchains" } or {}
     local path = shell.temp_path "perf.data"
     local record = { "record", "-q", "--no-bpf-event", "-N", "-o", path }
-    recordings[key] = { path, (perf.run(shell.join(record, arguments))) }
+    recordings[key] = { path, (perf.run(shell.join(record, reach, arguments))) }
   end
   return unpack(recordings[key])
 end
