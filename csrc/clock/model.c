@@ -235,12 +235,24 @@ uint64_t clock_model_invert(const struct clock_model *model, int64_t to_ns) {
 
 // ---- Steps and errors ----
 
+// Where nothing was measured, the clocks may have drifted as far as they can.
+static uint64_t unmeasured_error(const struct clock_model *model, size_t stretch,
+                                 uint64_t distance) {
+    __int128_t assumed =
+        (__int128_t)scale(distance, rate_of(model, stretch)) - scale(distance, model->nominal);
+    return saturate((__uint128_t)drift_over(model, distance) + magnitude(assumed));
+}
+
 struct clock_step clock_model_step(const struct clock_model *model, size_t index) {
     size_t stretch = stretch_of(model, model->jumps.items[index]) - 1;
     const struct clock_pair *late = &model->pairs.items[stretch], *early = late - 1;
     __int128_t size = surplus(early, late, rate_of(model, stretch));
+    uint64_t distance = late->from_ns - early->from_ns;
+    __uint128_t doubt = (__uint128_t)magnitude(size) + early->error_ns + late->error_ns +
+                        unmeasured_error(model, stretch, distance);
     return (struct clock_step){early->from_ns, late->from_ns,
-                               (int64_t)MAX(MIN(size, INT64_MAX), -INT64_MAX)};
+                               (int64_t)MAX(MIN(size, INT64_MAX), -INT64_MAX),
+                               distance > 1 ? saturate(doubt) : 0};
 }
 
 // Between two pairs the rate may have been that of either neighbour for a while, or the nominal one
@@ -262,12 +274,9 @@ static uint64_t stretch_error(const struct clock_model *model, size_t stretch, u
     if (is_measured(model, stretch))
         return saturate(rounding + MAX(origin[0].error_ns, origin[1].error_ns) +
                         bend_error(model, stretch));
-    // Nothing was measured here, so the clocks may have drifted as far as they can.
-    if (stretch && stretch < model->pairs.count) last = MIN(last, origin[1].from_ns);
+    if (has_jump(model, stretch)) return origin->error_ns;
     uint64_t distance = stretch ? last - origin->from_ns : origin->from_ns - first;
-    __int128_t assumed =
-        (__int128_t)scale(distance, rate_of(model, stretch)) - scale(distance, model->nominal);
-    return saturate(rounding + origin->error_ns + drift_over(model, distance) + magnitude(assumed));
+    return saturate(rounding + origin->error_ns + unmeasured_error(model, stretch, distance));
 }
 
 uint64_t clock_model_error(const struct clock_model *model, uint64_t first, uint64_t last) {

@@ -11,12 +11,6 @@
 
 #include "base/buffer.h"
 
-struct clock_pair {
-    uint64_t from_ns;
-    int64_t to_ns;
-    uint64_t error_ns; // how far `to_ns` may be from the truth
-};
-
 // How fast two clocks may drift apart, in parts per million.
 enum {
     CLOCK_STEADY = 0,     // they tick together, as MONOTONIC and REALTIME do, and only jump
@@ -78,15 +72,8 @@ void clock_model_window(const struct clock_model *model, int64_t from, int64_t t
 // The first reading at which the second clock has reached `to_ns`.
 uint64_t clock_model_invert(const struct clock_model *model, int64_t to_ns);
 
-// A jump of `size_ns` happened after the reading `after_ns` and no later than `by_ns`. Readings
-// strictly between the two are converted as if it had not happened yet.
-struct clock_step {
-    uint64_t after_ns, by_ns;
-    int64_t size_ns;
-};
-
 // `index` is below `model->jumps.count`.
 struct clock_step clock_model_step(const struct clock_model *model, size_t index);
-// How wrong a conversion of the readings from `first` to `last` can be, apart from the doubt about
-// when each step happened.
+// How wrong a conversion of the readings from `first` to `last` can be, apart from those that
+// a step leaves in doubt.
 uint64_t clock_model_error(const struct clock_model *model, uint64_t first, uint64_t last);

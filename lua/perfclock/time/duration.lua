@@ -87,6 +87,13 @@ function duration.seconds(ns)
   return tonumber(ns / 1e9) + tonumber(ns % 1e9) / 1e9
 end
 
+---Nanoseconds in the unit of a Unix time, by its size: seconds up to the year 5138, then ms.
+---@param size number
+---@return number
+function duration.unix_unit(size)
+  return size < 1e11 and 1e9 or size < 1e14 and 1e6 or size < 1e17 and 1e3 or 1
+end
+
 local SHOWN_UNITS = { { "h", 3600 }, { "min", 60 }, { "s", 1 }, { "ms", 1e-3 }, { "us", 1e-6 } }
 
 ---About three digits and a unit, for a sentence.
