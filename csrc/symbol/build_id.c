@@ -1,5 +1,6 @@
 #include "symbol/build_id.h"
 
+#include "base/names.h"
 #include "base/system.h"
 
 #include <elf.h>
@@ -14,6 +15,10 @@ bool build_id_equal(const struct build_id *left, const struct build_id *right) {
     struct build_id first = build_id_from(left->bytes, left->size);
     struct build_id second = build_id_from(right->bytes, right->size);
     return first.size && second.size && memcmp(first.bytes, second.bytes, sizeof first.bytes) == 0;
+}
+
+uint64_t build_id_hash(const struct build_id *id) {
+    return hash_bytes(id->bytes, sizeof id->bytes);
 }
 
 struct build_id_text build_id_text(const struct build_id *id) {

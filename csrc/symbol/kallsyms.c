@@ -1,8 +1,8 @@
 #include "symbol/kallsyms.h"
 
 #include "base/system.h"
+#include "symbol/scan.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -52,10 +52,9 @@ static struct text take_word(const char **at, const char *end) {
 
 // The line must end with a newline before `limit`.
 static struct line parse_line(const char *start, const char *limit) {
-    const char *end = memchr(start, '\n', (size_t)(limit - start)), *at = start;
+    const char *end = memchr(start, '\n', (size_t)(limit - start));
     struct line line = {.next = end + 1};
-    for (; isxdigit((unsigned char)*at); at++)
-        line.address = line.address << 4 | (uint64_t)(*at <= '9' ? *at - '0' : (*at & 7) + 9);
+    const char *at = scan_hexadecimal(start, end, &line.address);
     struct text type = take_word(&at, end);
     if (type.length == 1) line.type = type.start[0];
     line.name = take_word(&at, end);

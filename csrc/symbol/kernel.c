@@ -33,11 +33,24 @@ static struct kallsyms *running_kallsyms(struct library *library) {
     return library->running_kallsyms;
 }
 
-// The copy that the user gave, by name or under symfs.
+// The copy that the user gave: by name, in an archive, or in a copy of the machine's root.
 static const char *given_kallsyms_path(struct library *library) {
-    if (library->options.kallsyms || !library->options.symfs) return library->options.kallsyms;
-    const char *path = library_text(library, "%s/proc/kallsyms", library->options.symfs);
-    return strcmp(library->options.symfs, "/") != 0 && access(path, R_OK) == 0 ? path : NULL;
+    const char *symfs = library->options.symfs;
+    if (library->options.kallsyms || !symfs) return library->options.kallsyms;
+    struct build_id id = recorded_kernel_id(library);
+    struct object *kernel = kernel_of(library);
+    const char *places[] = {
+        id.size  ? library_id_folder(library, &id)
+        : kernel ? object_archive_alias(kernel)
+                 : NULL,
+        strcmp(symfs, "/") != 0 ? "proc" : NULL,
+    };
+    for (size_t index = 0; index < LENGTH_OF(places); index++) {
+        if (!places[index]) continue;
+        const char *path = library_text(library, "%s/%s/kallsyms", symfs, places[index]);
+        if (access(path, R_OK) == 0) return path;
+    }
+    return NULL;
 }
 
 static struct kallsyms *saved_kallsyms(struct library *library) {

@@ -1,6 +1,6 @@
 // The registry of objects: what a mapping is, and whether it has been seen before.
+#include "symbol/jit.h"
 #include "symbol/kallsyms.h"
-#include "symbol/object.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -41,6 +41,7 @@ struct library *library_new(struct names *names, struct warnings *warnings,
     set_option(library, &library->options.kallsyms, options->kallsyms);
     set_option(library, &library->options.vmlinux, options->vmlinux);
     library->options.finished_at_ns = options->finished_at_ns;
+    library->options.monotonic = options->monotonic;
     library_describe_origin(library, options->recorded_release, options->recorded_arch,
                             options->recorded_host, options->recorded_at_ns);
     return library;
@@ -55,8 +56,16 @@ void library_free(struct library *library) {
     if (!library) return;
     kallsyms_free(library->running_kallsyms);
     kallsyms_free(library->saved_kallsyms);
-    MAP_EACH (slot, &library->objects)
-        if (slot->pointer) object_release(slot->pointer);
+    debuginfod_free(library->debuginfod);
+    for (struct object *object = library->loaded; object; object = object->loaded_before)
+        object_release(object);
+    MAP_EACH (slot, &library->jits) jit_free(slot->pointer);
+    MAP_EACH (slot, &library->embedded)
+        if (slot->pointer) symbol_table_free(&((struct embedded *)slot->pointer)->symbols);
+    map_free(&library->jits);
+    map_free(&library->jitdumps);
+    map_free(&library->embedded);
+    map_free(&library->fetched);
     map_free(&library->objects);
     map_free(&library->declared);
     map_free(&library->copies);
@@ -104,6 +113,26 @@ const struct declared_id *library_declared_ids(struct library *library, const ch
     return ids;
 }
 
+// ---- Symbols inside the recording ----
+
+struct embedded *library_embed(struct library *library, struct text path,
+                               enum embedded_addressing addressing, uint64_t bias) {
+    const perfclock_name *name = names_intern(library->naming.names, path.start, path.length);
+    struct map_slot *slot = name ? map_insert(&library->embedded, name->id, 0) : NULL;
+    if (slot && !slot->pointer)
+        slot->pointer = arena_allocate(&library->texts, sizeof(struct embedded));
+    struct embedded *embedded = slot ? slot->pointer : NULL;
+    if (!embedded) return NULL;
+    embedded->addressing = addressing;
+    embedded->bias = bias;
+    return embedded;
+}
+
+bool embedded_add(struct embedded *embedded, uint64_t start, uint64_t size, struct text name) {
+    struct symbol symbol = {.start = start, .size = (uint32_t)MIN(size, UINT32_MAX)};
+    return symbol_table_add(&embedded->symbols, symbol, name);
+}
+
 // ---- Mappings ----
 
 static bool is_anonymous(const char *path) {
@@ -143,7 +172,7 @@ static uint64_t version_of(enum object_kind kind, const struct mapping_origin *o
     case OBJECT_MEMORY: return 0;
     case OBJECT_VDSO: return origin->start <= UINT32_MAX; // 32-bit programs have their own
     case OBJECT_FILE:
-        if (origin->build_id.size) return hash_bytes(origin->build_id.bytes, origin->build_id.size);
+        if (origin->build_id.size) return build_id_hash(&origin->build_id);
         return hash_pair(hash_pair(origin->major, origin->minor),
                          hash_pair(origin->inode, origin->generation));
     default: return hash_pair(origin->start, origin->size);
@@ -165,17 +194,30 @@ static struct object *find_or_add(struct library *library, enum object_kind kind
     return slot->pointer = object;
 }
 
+// A process announces its jitdump by mapping it.
+static void note_jitdump(struct library *library, struct object *object, int32_t pid) {
+    const char *base = basename(object->path->text);
+    if (!starts_with(base, "jit-") ||
+        strcmp(base + 4 + strspn(base + 4, "0123456789"), ".dump") != 0)
+        return;
+    struct map_slot *slot = map_insert(&library->jitdumps, (uint32_t)pid, 0);
+    if (slot && !slot->pointer) library->jitdump_count++;
+    if (slot) slot->pointer = object;
+}
+
 static bool add_mapping(struct library *library, enum object_kind kind, const perfclock_name *path,
                         struct mapping_origin origin, struct mapping *out) {
     origin.build_id = build_id_from(origin.build_id.bytes, origin.build_id.size);
     pthread_mutex_lock(&library->lock);
     struct object *object = find_or_add(library, kind, path, &origin);
     if (object) object->latest_pid = origin.pid;
+    if (object && kind == OBJECT_FILE) note_jitdump(library, object, origin.pid);
     if (object && origin.executable && !object->code.size)
         object->code = (struct segment){origin.file_offset, origin.size, origin.start};
     pthread_mutex_unlock(&library->lock);
 
-    *out = (struct mapping){origin.start, origin.start + origin.size, origin.file_offset, object};
+    *out = (struct mapping){origin.start, origin.start + origin.size, origin.file_offset, object,
+                            origin.pid};
     if (out->end < out->start || (kind == OBJECT_KERNEL && !origin.size)) out->end = UINT64_MAX;
     if (kind == OBJECT_VDSO || kind == OBJECT_MODULE) out->file_offset = 0;
     if (kind == OBJECT_JIT || is_anonymous(path->text)) out->file_offset = origin.start;
@@ -205,4 +247,18 @@ int32_t object_latest_pid(const struct object *object) {
     int32_t pid = object->latest_pid;
     pthread_mutex_unlock(&object->library->lock);
     return pid;
+}
+
+struct segment object_code(const struct object *object) {
+    pthread_mutex_lock(&object->library->lock);
+    struct segment code = object->code;
+    pthread_mutex_unlock(&object->library->lock);
+    return code;
+}
+
+const struct object *library_jitdump(struct library *library, int32_t pid) {
+    pthread_mutex_lock(&library->lock);
+    const struct object *dump = map_get(&library->jitdumps, (uint32_t)pid, 0);
+    pthread_mutex_unlock(&library->lock);
+    return dump;
 }

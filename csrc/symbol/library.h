@@ -6,6 +6,7 @@
 
 #include "base/cursor.h"
 #include "base/names.h"
+#include "base/values.h"
 #include "base/warnings.h"
 #include "symbol/build_id.h"
 
@@ -18,7 +19,8 @@ struct library_options {
     bool demangle;
     const char *recorded_release, *recorded_arch, *recorded_host;
     int64_t recorded_at_ns; // the wall time at which the recording began, or 0
-    int64_t finished_at_ns; // and at which its file was last written, or 0
+    int64_t finished_at_ns; // and at which its file was last written; 0 while it may grow
+    bool monotonic;         // its times are CLOCK_MONOTONIC's, as a jitdump's are
 };
 
 // NULL when out of memory. The names and warnings must outlive the library.
@@ -48,6 +50,7 @@ struct mapping_origin {
 struct mapping {
     uint64_t start, end, file_offset;
     struct object *object;
+    int32_t pid; // of the process that made it
 };
 
 // These read no file, and fail only when out of memory.
@@ -68,6 +71,37 @@ struct place {
 // Loads the object on first use. Never fails: problems become warnings.
 void mapping_resolve(const struct mapping *mapping, uint64_t address, uint64_t time_ns,
                      struct place *out);
+
+// Why a loaded object lacks symbols, as a clause; NULL if nothing is known to be wrong.
+const char *object_problem(const struct object *object);
+
+// A function that an address is in, and where in its source. What is unknown is NULL or 0.
+struct source {
+    const perfclock_name *function; // only for one that was inlined
+    const perfclock_name *file;
+    uint32_t line;
+};
+
+enum { SOURCES_LIMIT = 128 };
+
+// Gives the inlined functions at an address, innermost first, and last the function that holds
+// them. Returns how many, at least one.
+size_t mapping_locate(const struct mapping *mapping, uint64_t address,
+                      struct source sources[SOURCES_LIMIT]);
+
+// What the addresses of symbols inside a recording count from, before a bias is added.
+enum embedded_addressing { EMBEDDED_ABSOLUTE, EMBEDDED_IN_FILE, EMBEDDED_IN_MAPPING };
+
+// Begins the symbols that a recording carries for a path, before any lookup. NULL when out of
+// memory.
+struct embedded *library_embed(struct library *library, struct text path,
+                               enum embedded_addressing addressing, uint64_t bias);
+bool embedded_add(struct embedded *embedded, uint64_t start, uint64_t size, struct text name);
+
+// Copies the files of every object that was looked into, so that `symfs` can name the folder.
+// Reports a list of `dso`, `path` and `bytes`.
+bool library_archive(struct library *library, const char *folder, perfclock_values *report,
+                     perfclock_error *error);
 
 // Starts reading the kernel's symbols on a thread, if they can be used. Harmless twice.
 void library_prefetch_kernel(struct library *library);

@@ -1,7 +1,9 @@
 // Loading an object's symbols, and naming an address in it.
 #include "symbol/object.h"
 
+#include "symbol/jit.h"
 #include "symbol/kallsyms.h"
+#include "symbol/rule.h"
 
 #include <stdlib.h>
 
@@ -23,9 +25,7 @@ static void read_segments(struct object *object, const struct elf_file *file) {
 // A debug file keeps the addresses of segments but not their offsets. The recording has the
 // offset of the code, which is the segment that fills just as many pages.
 static void infer_segments(struct object *object, const struct elf_file *debug) {
-    pthread_mutex_lock(&object->library->lock);
-    struct segment code = object->code;
-    pthread_mutex_unlock(&object->library->lock);
+    struct segment code = object_code(object);
     GElf_Phdr header;
     for (int index = 0; gelf_getphdr(debug->elf, index, &header); index++) {
         if (header.p_type != PT_LOAD || !(header.p_flags & PF_X)) continue;
@@ -43,6 +43,19 @@ static void read_symbols(struct object *object, const struct elf_file *file, con
         object_set_problem(object, true, "its symbol table is damaged");
 }
 
+// Files are expected to be missing on another machine, and those that held only data anywhere.
+static void note_missing(struct object *object) {
+    struct library *library = object->library;
+    bool surprising = object->kind == OBJECT_FILE && object_code(object).size &&
+                      library->options.recorded_host && library_is_local(library);
+    object_set_problem(
+        object, surprising,
+        object->build_id.size
+            ? library_text(library, "the file is missing, and nothing else has its build id %s",
+                           build_id_text(&object->build_id).digits)
+            : "the file is missing");
+}
+
 void object_load_elf(struct object *object) {
     struct elf_file binary = {0}, other = {0};
     if (object_open(object, ".text", &binary)) read_segments(object, &binary);
@@ -53,8 +66,11 @@ void object_load_elf(struct object *object) {
         read_symbols(object, &other, ".symtab");
         if (!binary.elf) infer_segments(object, &other);
     } else if (binary.elf) {
+        object->stripped = true;
         object->problem_is_surprising = false;
         object_set_problem(object, false, "it is stripped, and no debug file was found");
+    } else if (!object->problem) {
+        note_missing(object);
     }
     if (binary.elf) {
         read_symbols(object, &binary, ".dynsym");
@@ -67,7 +83,11 @@ void object_load_elf(struct object *object) {
 
 void object_load(struct object *object) {
     if (object->loaded) return;
+    struct library *library = object->library;
     object->loaded = true;
+    object->loaded_before = library->loaded;
+    library->loaded = object;
+    object->embedded = map_get(&library->embedded, object->name->id, 0);
     switch (object->kind) {
     case OBJECT_FILE:
     case OBJECT_VDSO: object_load_elf(object); break;
@@ -75,9 +95,16 @@ void object_load(struct object *object) {
     case OBJECT_MODULE: module_load(object); break;
     default: break;
     }
-    if (object->problem_is_surprising && !object->symbols.symbols.count && !object->kallsyms)
-        warnings_add(object->library->warnings, "no symbols for %s: %s", object->name->text,
+    if (object->kallsyms || object->embedded ||
+        (object->symbols.symbols.count && !object->stripped))
+        object->problem = NULL;
+    else if (object->problem_is_surprising)
+        warnings_add(library->warnings, "no symbols for %s: %s", object->name->text,
                      object->problem);
+}
+
+const char *object_problem(const struct object *object) {
+    return object->problem;
 }
 
 bool mapping_translate(const struct mapping *mapping, uint64_t address, uint64_t *out) {
@@ -103,14 +130,38 @@ static const perfclock_name *find_symbol(struct object *object, uint64_t address
     return name ? name : plt_find(&object->plt, &object->symbols, naming, address, offset);
 }
 
+static bool resolve_embedded(const struct mapping *mapping, uint64_t address, struct place *out) {
+    struct embedded *embedded = mapping->object->embedded;
+    if (!embedded) return false;
+    if (!embedded->sorted) symbol_table_sort(&embedded->symbols);
+    embedded->sorted = true;
+    if (embedded->addressing != EMBEDDED_ABSOLUTE) address -= mapping->start;
+    if (embedded->addressing == EMBEDDED_IN_FILE) address += mapping->file_offset;
+    out->symbol = symbol_table_find(&embedded->symbols, &mapping->object->library->naming,
+                                    address + embedded->bias, &out->symbol_offset);
+    return out->symbol != NULL;
+}
+
+// A jitdump also names code that is in a file, as V8's does its built-in functions.
+static bool resolve_announced(const struct mapping *mapping, uint64_t address, uint64_t time_ns,
+                              struct place *out) {
+    struct library *library = mapping->object->library;
+    if (!library->jitdump_count || !library_jitdump(library, mapping->pid)) return false;
+    struct jit *jit = library_jit(library, mapping->pid);
+    return jit && jit_resolve_from_dump(library, jit, address, time_ns, out);
+}
+
 void mapping_resolve(const struct mapping *mapping, uint64_t address, uint64_t time_ns,
                      struct place *out) {
     struct object *object = mapping->object;
     uint64_t offset = address - mapping->start + mapping->file_offset, own_address;
     *out = (struct place){.object_offset = object->origin.kernel ? address : offset};
-    (void)time_ns;
     object_load(object);
-    if (object->kind == OBJECT_KSYMBOL) {
+    if (resolve_embedded(mapping, address, out)) return;
+    if (object->kind == OBJECT_FILE && resolve_announced(mapping, address, time_ns, out)) return;
+    if (object->kind == OBJECT_JIT) {
+        jit_resolve(object, address, time_ns, out);
+    } else if (object->kind == OBJECT_KSYMBOL) {
         out->symbol = object->name;
         out->symbol_offset = address - object->origin.start;
     } else if (mapping_translate(mapping, address, &own_address)) {
@@ -123,4 +174,6 @@ void object_release(struct object *object) {
     free(object->segments.items);
     symbol_table_free(&object->symbols);
     plt_free(&object->plt);
+    rules_free(object->rules);
+    lines_free(object->lines);
 }

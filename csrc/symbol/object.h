@@ -4,6 +4,7 @@
 #include "symbol/elf_symbols.h"
 #include "symbol/library.h"
 
+#include <stdatomic.h>
 #include <sys/utsname.h>
 
 enum object_kind {
@@ -35,18 +36,29 @@ struct object {
 
     // What the search for its files has learnt.
     struct build_id build_id;
-    bool identified;
+    bool identified, has_recorded_id;
     const char *debug_link;
     uint32_t debug_link_checksum;
     const char *problem; // why it lacks symbols, as a clause
     bool problem_is_surprising;
 
-    bool loaded;
+    bool loaded, stripped;
+    struct object *loaded_before;
     ARRAY(struct segment) segments;
     struct symbol_table symbols;
     struct plt plt;
     struct kallsyms *kallsyms; // the library's, if the kernel's names come from there
     uint64_t relocation;       // from a recorded kernel address to its symbols' addresses
+    struct embedded *embedded; // the library's, if the recording carries symbols for it
+    struct rules *rules;
+    struct lines *lines;
+};
+
+struct embedded {
+    struct symbol_table symbols;
+    enum embedded_addressing addressing;
+    uint64_t bias;
+    bool sorted;
 };
 
 struct declared_id {
@@ -65,15 +77,30 @@ struct library {
     struct arena registry; // objects and declared ids
     struct map objects;    // (path, a hash of what tells its versions apart) -> object
     struct map declared;   // path -> declared_id
+    struct map jitdumps;   // pid -> the object of its jitdump
     struct object *kernel;
     const perfclock_name *kernel_image; // the vmlinux that the recorder used, or NULL
+    atomic_size_t jitdump_count;        // may be read without the lock
 
+    struct object *loaded; // the latest
+    struct map jits;       // pid -> jit
+    struct map embedded;   // path -> embedded
+    struct debuginfod *debuginfod;
+    struct map fetched; // (a hash of a build id, whether the binary) -> a path, or ""
     struct kallsyms *running_kallsyms, *saved_kallsyms;
     struct map copies; // a hash of a build id -> the path of a file under symfs that has it
     bool copies_listed;
 };
 
 #define KERNEL_NAME "[kernel.kallsyms]"
+
+static inline bool object_has_files(const struct object *object) {
+    return object->kind <= OBJECT_MODULE;
+}
+
+static inline int64_t nanoseconds(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
+}
 
 // ---- library.c ----
 
@@ -83,6 +110,9 @@ const struct declared_id *library_declared_ids(struct library *library, const ch
 PRINTF_LIKE(2) const char *library_text(struct library *library, const char *format, ...);
 // False if the recording names another host.
 bool library_is_local(const struct library *library);
+// The jitdump that the process mapped in order to announce it, or NULL.
+const struct object *library_jitdump(struct library *library, int32_t pid);
+struct segment object_code(const struct object *object);
 int32_t object_latest_pid(const struct object *object);
 
 // ---- object.c ----
@@ -96,14 +126,32 @@ void object_set_problem(struct object *object, bool surprising, const char *prob
 bool mapping_translate(const struct mapping *mapping, uint64_t address, uint64_t *out);
 void object_release(struct object *object);
 
-// ---- search.c ----
+// ---- identity.c ----
+
+// What speaks for a candidate, where there is no build id to go by.
+enum evidence {
+    AT_RECORDED_PATH,
+    GIVEN_BY_USER,
+    NAMED_BY_DEBUG_LINK,
+    NO_EVIDENCE,
+};
 
 // Settles which build id the recording gives the object, if any.
 void object_identify(struct object *object);
-// Opens a file that is provably the object, or its debug file, and has this section.
-bool object_open(struct object *object, const char *section, struct elf_file *out);
+// Whether the file is the object's or its debug file. If not, the reason is noted.
+bool object_accepts(struct object *object, const struct elf_file *file, enum evidence evidence);
+// ".build-id/ab/cdef...".
+const char *library_id_folder(struct library *library, const struct build_id *id);
 // The folder, within an archive, for an object whose build id the recording does not give.
 const char *object_archive_alias(struct object *object);
+
+// ---- search.c ----
+
+// Opens a file that is provably the object, or its debug file, and has this section.
+bool object_open(struct object *object, const char *section, struct elf_file *out);
+// Opens the file, of this name and id, that dwz made a debug file share with others.
+bool object_open_shared(struct object *object, const struct elf_file *debug, const char *link,
+                        const struct build_id *id, struct elf_file *out);
 // The path of `leaf` in the first build-id cache that has it for this id, or NULL.
 const char *library_find_cached(struct library *library, const struct build_id *id,
                                 const char *leaf);
@@ -114,3 +162,16 @@ bool library_is_of_running_kernel(struct library *library);
 const char *kernel_reference_symbol(const struct object *kernel);
 void kernel_load(struct object *kernel);
 void module_load(struct object *module);
+
+// ---- lines.c ----
+
+// Loads the object's DWARF on first use. NULL when out of memory.
+struct lines *object_lines(struct object *object);
+const struct elf_file *lines_shared_file(const struct lines *lines);
+void lines_free(struct lines *lines);
+
+// ---- debuginfod.c ----
+
+// The path of a local copy of the binary or its debug file, or NULL.
+const char *debuginfod_fetch(struct library *library, const struct build_id *id, bool executable);
+void debuginfod_free(struct debuginfod *self);

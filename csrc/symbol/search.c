@@ -1,5 +1,4 @@
-// Finding an object's files. A file is used only if it is provably the one that was recorded.
-#include "base/system.h"
+// The places where an object's files may be, in the order in which they are tried.
 #include "symbol/object.h"
 
 #include <elfutils/libdwelf.h>
@@ -7,27 +6,15 @@
 #include <fts.h>
 #include <limits.h>
 #include <link.h>
-#include <linux/fs.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <sys/ioctl.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
 // A symfs folder is searched this far for copies; it may be a whole system's root.
 enum { COPIES_DEPTH_LIMIT = 4, COPIES_ENTRY_LIMIT = 20000 };
-
-// What speaks for a candidate, where there is no build id to go by.
-enum evidence {
-    AT_RECORDED_PATH,
-    GIVEN_BY_USER,
-    NAMED_BY_DEBUG_LINK,
-    NO_EVIDENCE,
-};
 
 struct search {
     struct object *object;
@@ -35,107 +22,11 @@ struct search {
     struct elf_file *file;
 };
 
-static int64_t nanoseconds(struct timespec time) {
-    return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
-}
-
-static bool has_recorded_inode(const struct object *object, const struct elf_file *file) {
-    if (file->status.st_ino != object->origin.inode) return false;
-    long generation = 0;
-    return !object->origin.generation ||
-           ioctl(file->descriptor, FS_IOC_GETVERSION, &generation) != 0 ||
-           (uint32_t)generation == (uint32_t)object->origin.generation;
-}
-
-// Copying over a file can keep its inode and backdate it; only the change time shows that. But a
-// new hard link moves that time too, and perf's cache makes those.
-static int64_t changed_at_ns(const struct stat *status) {
-    int64_t modified = nanoseconds(status->st_mtim);
-    return status->st_nlink > 1 ? modified : MAX(modified, nanoseconds(status->st_ctim));
-}
-
-// Why the file at the recorded path is not the recorded one, without a build id; or NULL.
-static const char *doubt_about(const struct object *object, const struct elf_file *file) {
-    const struct library *library = object->library;
-    if (!object->origin.inode && !library_is_local(library))
-        return "it was recorded on another machine, without a build id";
-    if (object->origin.inode && !has_recorded_inode(object, file))
-        return "it is not the file that was recorded, which had another inode and no build id";
-    int64_t began_ns = library->options.recorded_at_ns;
-    if (began_ns && changed_at_ns(&file->status) > began_ns)
-        return "it changed after the recording began, and no build id was recorded";
-    return NULL;
-}
-
-// perf record reads build ids from the files as it ends, so for a file that was replaced
-// meanwhile it declares the successor's.
-static bool was_replaced_while_recording(const struct object *object) {
-    const struct library_options *options = &object->library->options;
-    const struct mapping_origin *origin = &object->origin;
-    struct elf_file file;
-    if (!origin->inode || !options->recorded_at_ns || !elf_file_open(&file, object->path->text))
-        return false;
-    int64_t changed_ns = nanoseconds(file.status.st_ctim);
-    bool replaced = file.status.st_dev == makedev(origin->major, origin->minor) &&
-                    changed_ns > options->recorded_at_ns &&
-                    changed_at_ns(&file.status) > options->recorded_at_ns &&
-                    changed_at_ns(&file.status) <= options->finished_at_ns &&
-                    build_id_equal(&file.build_id, &object->build_id) &&
-                    !has_recorded_inode(object, &file);
-    elf_file_close(&file);
-    return replaced;
-}
-
-void object_identify(struct object *object) {
-    if (object->identified) return;
-    object->identified = true;
-    object->build_id = object->origin.build_id;
-    if (object->build_id.size) return;
-    const char *path = object->kind == OBJECT_KERNEL ? KERNEL_NAME : object->path->text;
-    if (object->kind == OBJECT_VDSO && object->origin.start <= UINT32_MAX &&
-        library_declared_ids(object->library, "[vdso32]"))
-        path = "[vdso32]";
-    const struct declared_id *declared = library_declared_ids(object->library, path);
-    // Several ids for one path do not say which of them this object has.
-    if (!declared || declared->next) return;
-    object->build_id = declared->id;
-    if (was_replaced_while_recording(object)) object->build_id.size = 0;
-}
-
-static bool has_checksum(const struct elf_file *file, uint32_t wanted) {
-    uint8_t block[KIB(32)];
-    uLong checksum = 0;
-    ssize_t got;
-    for (uint64_t at = 0; (got = file_read_at(file->descriptor, block, sizeof block, at)) > 0;
-         at += (uint64_t)got)
-        checksum = crc32(checksum, block, (uInt)got);
-    return checksum == wanted;
-}
-
-static bool is_genuine(struct object *object, const struct elf_file *file, enum evidence evidence) {
-    bool expected = evidence == AT_RECORDED_PATH || evidence == GIVEN_BY_USER;
-    if (object->build_id.size) {
-        if (build_id_equal(&object->build_id, &file->build_id)) return true;
-        if (!expected) return false;
-        object_set_problem(
-            object, true,
-            library_text(object->library, "%s has build id %s, but %s was recorded",
-                         file->path ? file->path : "the running kernel's",
-                         file->build_id.size ? build_id_text(&file->build_id).digits : "none",
-                         build_id_text(&object->build_id).digits));
-        return false;
-    }
-    if (evidence == NAMED_BY_DEBUG_LINK) return has_checksum(file, object->debug_link_checksum);
-    const char *doubt = evidence == AT_RECORDED_PATH ? doubt_about(object, file) : NULL;
-    if (doubt) object_set_problem(object, true, doubt);
-    return expected && !doubt;
-}
-
 // Keeps the open candidate if it will do. A genuine one also tells how to find its debug file.
 static bool consider(const struct search *search, enum evidence evidence) {
     struct object *object = search->object;
     struct elf_file *file = search->file;
-    if (is_genuine(object, file, evidence)) {
+    if (object_accepts(object, file, evidence)) {
         object->build_id = file->build_id;
         const char *link = object->debug_link
                                ? NULL
@@ -154,10 +45,7 @@ static void note_unreadable(struct object *object, const char *path, int cause) 
                        : cause == ENOEXEC                   ? "is not an ELF file"
                        : cause == EINVAL || cause == EISDIR ? "is not a regular file"
                                                             : NULL;
-    pthread_mutex_lock(&library->lock);
-    bool is_code = object->code.size || object->origin.kernel;
-    pthread_mutex_unlock(&library->lock);
-    object_set_problem(object, is_code,
+    object_set_problem(object, object_code(object).size || object->origin.kernel,
                        what ? library_text(library, "%s %s", path, what)
                             : library_text(library, "cannot read %s: %s", path, strerror(cause)));
 }
@@ -247,10 +135,6 @@ static bool try_container(const struct search *search) {
     return false;
 }
 
-static uint64_t key_of(const struct build_id *id) {
-    return hash_bytes(id->bytes, sizeof id->bytes);
-}
-
 static void list_copies(struct library *library) {
     library->copies_listed = true;
     char *roots[] = {(char *)library->options.symfs, NULL};
@@ -260,7 +144,7 @@ static void list_copies(struct library *library) {
         struct elf_file file;
         if (entry->fts_level >= COPIES_DEPTH_LIMIT) fts_set(walk, entry, FTS_SKIP);
         if (entry->fts_info != FTS_F || !elf_file_open(&file, entry->fts_path)) continue;
-        uint64_t key = key_of(&file.build_id), earlier = 0;
+        uint64_t key = build_id_hash(&file.build_id), earlier = 0;
         while (file.build_id.size && map_find(&library->copies, key, earlier)) earlier++;
         struct map_slot *slot =
             file.build_id.size ? map_insert(&library->copies, key, earlier) : NULL;
@@ -270,34 +154,42 @@ static void list_copies(struct library *library) {
     if (walk) fts_close(walk);
 }
 
-// Any file under symfs that has the build id, whatever its name.
-static bool try_copies(const struct search *search) {
-    struct library *library = search->object->library;
-    if (!library->options.symfs || !search->object->build_id.size) return false;
+// One of the files under symfs that have the build id, whatever their names; NULL after the last.
+static const char *library_find_copy(struct library *library, const struct build_id *id,
+                                     uint64_t index) {
+    if (!library->options.symfs || !id->size) return NULL;
     if (!library->copies_listed) list_copies(library);
+    return map_get(&library->copies, build_id_hash(id), index);
+}
+
+static bool try_copies(const struct search *search) {
+    struct object *object = search->object;
     const char *path;
-    uint64_t key = key_of(&search->object->build_id);
-    for (uint64_t index = 0; (path = map_get(&library->copies, key, index)); index++)
+    for (uint64_t index = 0; (path = library_find_copy(object->library, &object->build_id, index));
+         index++)
         if (try_path(search, NO_EVIDENCE, "%s", path)) return true;
     return false;
+}
+
+// A debug file can be a hundred times the size of its binary, too much to fetch for .debug_frame.
+static bool try_servers(const struct search *search) {
+    struct object *object = search->object;
+    if (strcmp(search->section, ".debug_frame") == 0 || object->kind == OBJECT_VDSO) return false;
+    bool executable =
+        strcmp(search->section, ".text") == 0 || strcmp(search->section, ".eh_frame") == 0;
+    const char *path = debuginfod_fetch(object->library, &object->build_id, executable);
+    return path && try_path(search, NO_EVIDENCE, "%s", path);
 }
 
 static bool try_symfs(const struct search *search) {
     struct object *object = search->object;
     const char *symfs = object->library->options.symfs;
     if (!symfs) return false;
-    const char *alias = object_archive_alias(object);
-    return try_path(search, GIVEN_BY_USER, "%s/%s/elf", symfs, alias) ||
-           try_path(search, NAMED_BY_DEBUG_LINK, "%s/%s/debug", symfs, alias) ||
+    const char *alias = object->has_recorded_id ? NULL : object_archive_alias(object);
+    return (alias && (try_path(search, GIVEN_BY_USER, "%s/%s/elf", symfs, alias) ||
+                      try_path(search, GIVEN_BY_USER, "%s/%s/debug", symfs, alias))) ||
            try_by_id(search, symfs, "") || try_by_id(search, symfs, "/.debug") ||
            try_root(search, symfs, GIVEN_BY_USER);
-}
-
-const char *object_archive_alias(struct object *object) {
-    const struct mapping_origin *origin = &object->origin;
-    uint64_t key = hash_pair(hash_bytes(object->path->text, object->path->length),
-                             hash_pair(origin->inode, origin->generation));
-    return library_text(object->library, ".by-inode/%016llx", (unsigned long long)key);
 }
 
 static const char *perf_cache(struct library *library) {
@@ -313,7 +205,34 @@ bool object_open(struct object *object, const char *section, struct elf_file *ou
         return try_path(&search, GIVEN_BY_USER, "%s", library->options.vmlinux);
     return try_symfs(&search) || (object->kind == OBJECT_VDSO && try_own_vdso(&search)) ||
            try_root(&search, "", AT_RECORDED_PATH) || try_container(&search) ||
-           try_by_id(&search, perf_cache(library), "") || try_copies(&search);
+           try_by_id(&search, perf_cache(library), "") || try_copies(&search) ||
+           try_servers(&search);
+}
+
+static bool has_id(struct elf_file *file, const char *path, const struct build_id *id) {
+    if (!path || !elf_file_open(file, path)) return false;
+    if (!build_id_equal(&file->build_id, id)) elf_file_close(file);
+    return file->elf != NULL;
+}
+
+bool object_open_shared(struct object *object, const struct elf_file *debug, const char *link,
+                        const struct build_id *id, struct elf_file *out) {
+    struct library *library = object->library;
+    char *real = link[0] != '/' && debug->path ? realpath(debug->path, NULL) : NULL;
+    if (real) link = library_text(library, "%.*s%s", (int)(basename(real) - real), real, link);
+    free(real);
+    const char *roots[] = {library->options.symfs, "",
+                           library_text(library, "/proc/%d/root", object_latest_pid(object))};
+    for (size_t index = 0; index < LENGTH_OF(roots); index++)
+        if (roots[index] && (has_id(out, library_text(library, "%s%s", roots[index], link), id) ||
+                             has_id(out,
+                                    library_text(library, "%s" DEBUG_ROOT "/%s.debug", roots[index],
+                                                 library_id_folder(library, id)),
+                                    id)))
+            return true;
+    return has_id(out, library_find_cached(library, id, "debug"), id) ||
+           has_id(out, library_find_copy(library, id, 0), id) ||
+           has_id(out, debuginfod_fetch(library, id, false), id);
 }
 
 const char *library_find_cached(struct library *library, const struct build_id *id,
@@ -321,11 +240,10 @@ const char *library_find_cached(struct library *library, const struct build_id *
     const char *symfs = library->options.symfs;
     const char *caches[] = {symfs, symfs ? library_text(library, "%s/.debug", symfs) : NULL,
                             perf_cache(library)};
-    struct build_id_text text = build_id_text(id);
     for (size_t index = 0; id->size && index < LENGTH_OF(caches); index++) {
         if (!caches[index]) continue;
-        const char *path = library_text(library, "%s/.build-id/%.2s/%s/%s", caches[index],
-                                        text.digits, text.digits + 2, leaf);
+        const char *path =
+            library_text(library, "%s/%s/%s", caches[index], library_id_folder(library, id), leaf);
         if (access(path, R_OK) == 0) return path;
     }
     return NULL;

@@ -1,0 +1,120 @@
+// Deciding whether a file is the one that was recorded. A wrong name is worse than none.
+#include "base/system.h"
+#include "symbol/object.h"
+
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+#include <zlib.h>
+
+static bool has_recorded_inode(const struct object *object, const struct elf_file *file) {
+    if (file->status.st_ino != object->origin.inode) return false;
+    long generation = 0;
+    return !object->origin.generation ||
+           ioctl(file->descriptor, FS_IOC_GETVERSION, &generation) != 0 ||
+           (uint32_t)generation == (uint32_t)object->origin.generation;
+}
+
+// Copying over a file can keep its inode and backdate it; only the change time shows that. But a
+// new hard link moves that time too, and perf's cache makes those.
+static int64_t changed_at_ns(const struct stat *status) {
+    int64_t modified = nanoseconds(status->st_mtim);
+    return status->st_nlink > 1 ? modified : MAX(modified, nanoseconds(status->st_ctim));
+}
+
+// Why the file at the recorded path is not the recorded one, without a build id; or NULL.
+static const char *doubt_about(const struct object *object, const struct elf_file *file) {
+    const struct library *library = object->library;
+    if (!object->origin.inode && !library_is_local(library))
+        return "it was recorded on another machine, without a build id";
+    if (object->origin.inode && !has_recorded_inode(object, file))
+        return "it is not the file that was recorded, which had another inode and no build id";
+    int64_t began_ns = library->options.recorded_at_ns;
+    if (began_ns && changed_at_ns(&file->status) > began_ns)
+        return "it changed after the recording began, and no build id was recorded";
+    return NULL;
+}
+
+// perf record reads build ids from the files as it ends, so for a file that was replaced
+// meanwhile it declares the successor's.
+static bool was_replaced_while_recording(const struct object *object) {
+    const struct library_options *options = &object->library->options;
+    const struct mapping_origin *origin = &object->origin;
+    struct elf_file file;
+    if (!origin->inode || !options->recorded_at_ns || !elf_file_open(&file, object->path->text))
+        return false;
+    int64_t changed_ns = nanoseconds(file.status.st_ctim);
+    bool replaced = file.status.st_dev == makedev(origin->major, origin->minor) &&
+                    changed_ns > options->recorded_at_ns &&
+                    changed_at_ns(&file.status) > options->recorded_at_ns &&
+                    changed_at_ns(&file.status) <= options->finished_at_ns &&
+                    build_id_equal(&file.build_id, &object->build_id) &&
+                    !has_recorded_inode(object, &file);
+    elf_file_close(&file);
+    return replaced;
+}
+
+static void find_recorded_id(struct object *object) {
+    object->build_id = object->origin.build_id;
+    if (object->build_id.size) return;
+    const char *path = object->kind == OBJECT_KERNEL ? KERNEL_NAME : object->path->text;
+    if (object->kind == OBJECT_VDSO && object->origin.start <= UINT32_MAX &&
+        library_declared_ids(object->library, "[vdso32]"))
+        path = "[vdso32]";
+    const struct declared_id *declared = library_declared_ids(object->library, path);
+    // Several ids for one path do not say which of them this object has.
+    if (!declared || declared->next) return;
+    object->build_id = declared->id;
+    if (was_replaced_while_recording(object)) object->build_id.size = 0;
+}
+
+void object_identify(struct object *object) {
+    if (object->identified) return;
+    find_recorded_id(object);
+    object->identified = true;
+    object->has_recorded_id = object->build_id.size;
+}
+
+static bool has_checksum(const struct elf_file *file, uint32_t wanted) {
+    uint8_t block[KIB(32)];
+    uLong checksum = 0;
+    ssize_t got;
+    for (uint64_t at = 0; (got = file_read_at(file->descriptor, block, sizeof block, at)) > 0;
+         at += (uint64_t)got)
+        checksum = crc32(checksum, block, (uInt)got);
+    return checksum == wanted;
+}
+
+bool object_accepts(struct object *object, const struct elf_file *file, enum evidence evidence) {
+    bool expected = evidence == AT_RECORDED_PATH || evidence == GIVEN_BY_USER;
+    if (object->build_id.size) {
+        if (build_id_equal(&object->build_id, &file->build_id)) return true;
+        if (!expected) return false;
+        object_set_problem(
+            object, true,
+            library_text(object->library, "%s has build id %s, but %s was recorded",
+                         file->path ? file->path : "the running kernel's",
+                         file->build_id.size ? build_id_text(&file->build_id).digits : "none",
+                         build_id_text(&object->build_id).digits));
+        return false;
+    }
+    if (evidence == NAMED_BY_DEBUG_LINK) return has_checksum(file, object->debug_link_checksum);
+    const char *doubt = evidence == AT_RECORDED_PATH ? doubt_about(object, file) : NULL;
+    if (doubt) object_set_problem(object, true, doubt);
+    return expected && !doubt;
+}
+
+const char *library_id_folder(struct library *library, const struct build_id *id) {
+    struct build_id_text text = build_id_text(id);
+    return library_text(library, ".build-id/%.2s/%s", text.digits, text.digits + 2);
+}
+
+const char *object_archive_alias(struct object *object) {
+    const struct mapping_origin *origin = &object->origin;
+    const char *release = object->library->options.recorded_release;
+    uint64_t version = hash_pair(origin->inode, origin->generation);
+    if (object->kind != OBJECT_FILE)
+        version = hash_pair(release ? hash_bytes(release, strlen(release)) : 0, origin->size);
+    uint64_t key = hash_pair(hash_bytes(object->path->text, object->path->length), version);
+    return library_text(object->library, ".by-inode/%016llx", (unsigned long long)key);
+}
