@@ -13,8 +13,10 @@ void record_describe(const struct catalog *catalog, const struct attr *attr,
 enum sample_part {
     SAMPLE_COUNTERS,
     SAMPLE_BRANCHES,
+    SAMPLE_BRANCH_INDEX,
     SAMPLE_REGS,
     SAMPLE_INTERRUPT_REGS,
+    SAMPLE_REGS_ABI,
     SAMPLE_DATA_SRC,
     SAMPLE_WEIGHTS,
     SAMPLE_TRANSACTION,
@@ -47,3 +49,7 @@ void features_describe(const struct catalog *catalog, struct warnings *warnings,
                        perfclock_values *values);
 // Gives the same warnings, and one for unknown features, without building anything.
 void features_check(const struct catalog *catalog, struct warnings *warnings);
+
+struct recorded_build_id;
+// Adds the members of one entry, with no enclosing table.
+void build_id_describe(const struct recorded_build_id *entry, perfclock_values *values);

@@ -49,9 +49,8 @@ static void append_modifiers(const struct perf_event_attr *fields, struct buffer
     if (some_levels && !fields->exclude_user) buffer_append_byte(out, 'u');
     if (some_levels && !fields->exclude_hv) buffer_append_byte(out, 'h');
     buffer_repeat(out, 'p', fields->precise_ip);
-    // Guests are left out by default once there is any modifier, and counted otherwise.
-    bool guests_by_default = !some_levels && !fields->precise_ip;
-    if (fields->exclude_host || fields->exclude_guest == !guests_by_default) {
+    // perf shows these two when leaving out guests goes together with having any other modifier.
+    if (fields->exclude_host || fields->exclude_guest == (some_levels || fields->precise_ip)) {
         if (!fields->exclude_host) buffer_append_byte(out, 'H');
         if (!fields->exclude_guest) buffer_append_byte(out, 'G');
     }
