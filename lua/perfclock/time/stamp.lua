@@ -17,6 +17,7 @@ local stamp = {}
 ---@field fraction_ns integer
 ---@field offset integer? seconds east of UTC
 ---@field zone_word string? a word after the time, which may name a zone
+---@field spaced_zone boolean? a space comes before the offset or the word
 
 local MONTHS = {}
 local NAMES =
@@ -70,6 +71,7 @@ end
 ---@param found perfclock.Stamp
 ---@param text string
 local function read_zone(found, text)
+  found.spaced_zone = text:byte(found.after) == 32
   local offset, after = read_offset(text, found.after)
   if not offset then
     offset, after = 0, text:match("^[Zz]()%f[%W]", found.after)
@@ -213,6 +215,8 @@ end
 ---@param text string
 ---@return perfclock.Stamp?
 function stamp.find_dated(text)
+  -- Every layout has one of these, and most text has neither.
+  if not text:find "%d[:.-]%d%d" and not text:find "%d%d%d%d%d%d" then return nil end
   local best
   for _, layout in ipairs(layouts) do
     local found = not layout.weak and stamp.find_layout(text, layout)

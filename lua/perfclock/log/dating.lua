@@ -1,0 +1,215 @@
+-- Gives each entry of a log its time.
+--
+-- A stamp alone may lack its date or year, have day and month either way round, or fall in the hour
+-- that autumn repeats. But a log runs forwards, so one reading of its first stamp settles all the
+-- others. Each such reading is tried, and the one that runs most smoothly and meets the recording
+-- wins.
+local duration = require "perfclock.time.duration"
+local finder = require "perfclock.log.finder"
+local readings = require "perfclock.time.readings"
+local zones = require "perfclock.time.zone"
+
+local dating = {}
+
+-- Lines from several threads are out of order by less than this many seconds.
+local DISORDER = 60
+local MOST_ATTEMPTS = 6
+
+---One way to read a log. The arrays have an item for each entry, in the file's order.
+---@class perfclock.LogTimes
+---@field seconds number[] Unix time, rounded down
+---@field fractions number[] nanoseconds
+---@field resolutions number[]
+---@field starts integer[] the offsets of the entries' text
+---@field ends integer[]
+---@field low number the earliest of `seconds`
+---@field high number
+---@field impossible integer how many stamps name a time that never was
+---@field setbacks integer how often time runs backwards by more than DISORDER
+---@field sample perfclock.Stamp the first stamp
+
+---@class perfclock.LogJob
+---@field file perfclock.LogFile
+---@field style perfclock.LogStyle
+---@field zone perfclock.Zone
+---@field low number the recording's span, in whole Unix seconds on the log's clock
+---@field high number
+---@field order string? "dmy", "mdy" or "ymd", if the user said
+---@field start number? the Unix time of the midnight before the first entry, if the user said
+
+---The reading of a stamp that best follows the entry before.
+---@param found perfclock.Stamp
+---@param zone perfclock.Zone
+---@param order string?
+---@param previous number
+---@return number?
+local function following(found, zone, order, previous)
+  local list = readings.list(found, zone, previous, previous, order)
+  if #list < 2 then return list[1] end
+  local period = readings.period(found)
+  local earliest = previous - (period and period / 4 or math.huge)
+  local behind
+  for _, second in ipairs(list) do
+    if second >= previous - DISORDER then
+      -- Within a round, a line is late rather than most of a day or a year ahead.
+      return behind and period and second - behind > period / 2 and behind or second
+    end
+    if second >= earliest then behind = second end
+  end
+  return behind
+end
+
+---@param times perfclock.LogTimes
+---@param found perfclock.Stamp
+---@param second number
+---@param start integer
+local function add_entry(times, found, second, start)
+  local index = #times.seconds + 1
+  if index > 1 and second < times.seconds[index - 1] - DISORDER then
+    times.setbacks = times.setbacks + 1
+  end
+  times.seconds[index], times.starts[index] = second, start
+  times.fractions[index] = found.fraction_ns or tonumber(found.wall_ns % 1e9)
+  times.resolutions[index] = found.resolution
+  times.low, times.high = math.min(times.low, second), math.max(times.high, second)
+  times.sample = times.sample or found
+end
+
+---Reads the whole log, given the order of its dates and the time of its first entry.
+---@param job perfclock.LogJob
+---@param order string?
+---@param previous number
+---@return perfclock.LogTimes
+local function attempt(job, order, previous)
+  local times = { seconds = {}, fractions = {}, resolutions = {}, starts = {}, ends = {} }
+  times.low, times.high, times.impossible, times.setbacks = math.huge, -math.huge, 0, 0
+  for line, start, finish in job.file:lines() do
+    local found = finder.find(job.style, line)
+    if found then
+      local own_order = found.layout == job.style.layout and order or job.order
+      local second = found.wall_ns and tonumber(found.wall_ns / 1e9)
+        or following(found, job.zone, own_order, previous)
+      if second then
+        add_entry(times, found, second, start)
+        previous = second
+      else
+        times.impossible = times.impossible + 1
+      end
+    end
+    -- What comes before the first entry is a banner.
+    if #times.starts > 0 then times.ends[#times.starts] = finish end
+  end
+  return times
+end
+
+---The first stamp that can be read with dates in this order.
+---@param job perfclock.LogJob
+---@param order string?
+---@return perfclock.Stamp?
+local function first_stamp(job, order)
+  for line in job.file:lines() do
+    local found = finder.find(job.style, line)
+    if found and (found.wall_ns or readings.list(found, job.zone, job.low, job.high, order)[1]) then
+      return found
+    end
+  end
+  return nil
+end
+
+---Appends each way to read the log, with dates in one order, that could meet the recording.
+---@param attempts perfclock.LogTimes[]
+---@param job perfclock.LogJob
+---@param order string?
+local function attempt_order(attempts, job, order)
+  local found = first_stamp(job, order)
+  if not found then return end
+  local low, high = job.start or job.low, job.start and job.start + 86399 or job.high
+  local list = found.wall_ns and { low } or readings.list(found, job.zone, low, high, order)
+  local nearest = readings.nearest(list, low, high) --[[@as number]]
+  local times = attempt(job, order, nearest)
+  attempts[#attempts + 1] = times
+  if found.wall_ns or job.start then return end
+  -- An hour's grace allows for a change of the clocks.
+  local before, after = nearest - times.low + 3600, times.high - nearest + 3600
+  for _, second in ipairs(readings.list(found, job.zone, low - after, high + before, order)) do
+    local could_meet = second + after >= low and second - before <= high
+    if second ~= nearest and could_meet and #attempts < MOST_ATTEMPTS then
+      attempts[#attempts + 1] = attempt(job, order, second)
+    end
+  end
+end
+
+---@param job perfclock.LogJob
+---@param times perfclock.LogTimes
+---@return number # the seconds by which the log misses the recording; 0 if they overlap
+function dating.distance(job, times)
+  local slack = math.floor(times.sample.resolution - 0.5)
+  return math.max(0, times.low - job.high, job.low - times.high - math.max(slack, 0))
+end
+
+---@param job perfclock.LogJob
+---@param times perfclock.LogTimes
+---@return number[] # lower is better, and earlier numbers count first
+local function faults(job, times)
+  return { times.impossible, dating.distance(job, times), times.setbacks }
+end
+
+---@param left number[]
+---@param right number[]
+---@return number # below zero if `left` is the better
+local function compare(left, right)
+  for index = 1, #left do
+    if left[index] ~= right[index] then return left[index] - right[index] end
+  end
+  return 0
+end
+
+---@param job perfclock.LogJob
+---@param one perfclock.LogTimes
+---@param other perfclock.LogTimes
+local function refuse_if_different(job, one, other)
+  for index, second in ipairs(one.seconds) do
+    if other.seconds[index] ~= second then
+      local line = job.file:text(one.starts[index], one.ends[index]):match "[^\n]*"
+      local advice = one.seconds[1] ~= other.seconds[1]
+          and readings.period(one.sample)
+          and "give the date of its first entry with date (--log-date)"
+        or #one.sample.layout.orders > 1 and "give date_order (--log-date-order) as dmy, mdy or ymd"
+        or "give its offset from UTC with tz (--log-tz)"
+      error(
+        ("the log %s is ambiguous: '%s' can be at %s or %s; %s"):format(
+          job.file.path,
+          line:sub(1, 60),
+          zones.format(job.zone, duration.from_seconds(second)),
+          zones.format(job.zone, duration.from_seconds(other.seconds[index] or second)),
+          advice
+        ),
+        0
+      )
+    end
+  end
+end
+
+---Raises if two ways to read the log are equally good.
+---@param job perfclock.LogJob
+---@return perfclock.LogTimes? # nil if no stamp names a real time
+function dating.settle(job)
+  local attempts = {}
+  local orders = job.style.layout.orders or {}
+  if job.order or #orders < 2 then orders = { job.order or false } end
+  for _, order in ipairs(orders) do
+    attempt_order(attempts, job, order or nil)
+  end
+  table.sort(attempts, function(left, right)
+    return compare(faults(job, left), faults(job, right)) < 0
+  end)
+  local best = attempts[1]
+  for index = 2, #attempts do
+    if compare(faults(job, best), faults(job, attempts[index])) == 0 then
+      refuse_if_different(job, best, attempts[index])
+    end
+  end
+  return best
+end
+
+return dating

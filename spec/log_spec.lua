@@ -1,0 +1,179 @@
+local ffi = require "ffi"
+local log = require "perfclock.log"
+local shell = require "spec.support.shell"
+local zones = require "perfclock.time.zone"
+
+-- 2027-01-04 14:03:07 in Berlin, and the moment in October at which its clocks go back.
+local NOON, AUTUMN = 1799067787, 1824944400
+
+local function ns(seconds)
+  return ffi.cast("int64_t", seconds) * 1e9
+end
+
+-- Gives a log's entries as "MILLISECONDS text", counted from `first`, and its warnings.
+local function read(text, options, first, last)
+  first = first or NOON
+  local context = {
+    zone = assert(zones.new "Europe/Berlin"),
+    span = function()
+      return ns(first), ns(last or first + 5)
+    end,
+  }
+  local opened = log.open(shell.write(shell.temp_path "app.log", text), options or {}, context)
+  local entries, times = {}, {}
+  while opened:wall_ns(#times + 1) do
+    times[#times + 1] = tonumber(opened:wall_ns(#times + 1) - ns(first)) / 1e6
+    entries[#times] = opened:entry(#times)
+  end
+  return times, entries, opened.warnings
+end
+
+local function refusal(...)
+  local done, message = pcall(read, ...)
+  assert.is_false(done)
+  return message
+end
+
+describe("a log's stamps", function()
+  -- # is the second, 7 or 8. Each line also quotes a time that is not its own.
+  local formats = {
+    python = "2027-01-04 14:03:0#,250 INFO retry at 2020-05-05 10:00:00",
+    ["python, level first"] = "INFO:app:2027-01-04 14:03:0#,250 retry at 2020-05-05 10:00:00",
+    logback = "14:03:0#.250 [main] INFO  Cache - expires 2020-05-05 10:00:00",
+    ["logback, level first"] = "[INFO ] 14:03:0#.250 [main] started",
+    syslog = "Jan  4 14:03:0#.250000 web1 cron[7]: next run 2020-05-05 10:00:00",
+    ["RFC 5424"] = "<34>1 2027-01-04T13:03:0#.250Z web1 app - - next run 2020-05-05 10:00:00",
+    haproxy = "2001:db8::12:34:56 - ann [04/Jan/2027:13:03:0#.250 +0000] GET /1799000000",
+    glog = "I0104 14:03:0#.250000    4321 main.go:10] since 2020-05-05 10:00:00",
+    go = "2027/01/04 14:03:0#.250000 listening",
+    postgresql = "2027-01-04 13:03:0#.250 UTC [77] LOG:  select '2020-05-05 10:00:00'",
+    redis = "812:M 04 Jan 2027 14:03:0#.250 * saved",
+    squid = "179906778#.250     12 10.0.0.1 TCP_MISS/200",
+    audit = "type=SYSCALL msg=audit(179906778#.250:24287): arch=c000003e",
+    logfmt = 'level=info msg="due 2020-05-05 10:00:00" ts=2027-01-04T13:03:0#.250Z',
+    coloured = "\27[2m2027-01-04T13:03:0#.250Z\27[0m \27[32mINFO\27[0m up",
+    csv = '17,"2027-01-04 14:03:0#.250",200',
+    json = '{"msg":"due 2020-05-05 10:00:00","req":{"time":"2020-05-05T10:00:00Z"},'
+      .. '"time":"2027-01-04T13:03:0#.250Z"}',
+    zap = '{"level":"info","time":0.25,"ts":179906778#.25,"id":1700000000}',
+    pino = '{"level":30,"time":179906778#250}',
+    journald = '{ "MESSAGE" : "x", "__REALTIME_TIMESTAMP" : "179906778#250000" }',
+    mongodb = '{"t":{"$date":"2027-01-04T14:03:0#.250+01:00"},"attr":{"ts":1700000000}}',
+    log4j = '{"instant":{"epochSecond":179906778#,"nanoOfSecond":250000000},"level":"INFO"}',
+    ["JSON with a key of its own"] = '{"logged_at":"2027-01-04T13:03:0#.250Z"}',
+  }
+  for name, format in pairs(formats) do
+    it("are found in " .. name, function()
+      local lines = { (format:gsub("#", "7")), (format:gsub("#", "8")) }
+      local times, entries, warnings = read(table.concat(lines, "\n"))
+      assert.same({ { 250, 1250 }, lines, {} }, { times, entries, warnings })
+    end)
+  end
+
+  it("may come from several programs", function()
+    local text = "2027-01-04 14:03:07.1 a\n2027-01-04 14:03:07.2 b\nI0104 14:03:07.300000 c\n"
+      .. '{"ts":1799067787.4}\n[WARN] 2027/01/04 14:03:07.5 e\n'
+    assert.same({ 100, 200, 300, 400, 500 }, (read(text)))
+  end)
+
+  it("do not take a message's first word for a zone", function()
+    local text = ("@1 up\n@2 -10 degrees\n@3 EST ready\n@4 a\n@5 b"):gsub(
+      "@",
+      "2027/01/04 14:03:07."
+    )
+    assert.same({ 100, 200, 300, 400, 500 }, (read(text)))
+  end)
+
+  it("take a zone and an offset of their own", function()
+    assert.same({ 250 }, (read("2027-01-04 18:48:07.250 a", { tz = "Asia/Kathmandu" })))
+    assert.same({ 250 }, (read("2027-01-04 14:05:07.250 a", { offset = "-2m" })))
+  end)
+
+  it("earn one warning when they are whole seconds", function()
+    local times, _, warnings = read "Jan  4 14:03:07 a\nJan  4 14:03:08 b\n"
+    assert.same({ 0, 1000 }, times)
+    assert.equal(1, #warnings)
+    assert.matches("whole seconds", warnings[1])
+  end)
+end)
+
+describe("a log", function()
+  local entries = {
+    "2027-01-04 14:03:07,100 INFO caf\233",
+    "2027-01-04 14:03:07,200 ERROR failed\nTraceback:\n  at 2027-01-04 14:03:09,000 in job\n"
+      .. "Timeout: gave up at 2027-01-04 14:03:09,500\n1799067789 rows",
+    "2027-01-04 14:03:07,200 INFO same moment",
+    "2027-01-04 14:03:08,000 INFO done",
+  }
+  local clean = table.concat(entries, "\n") .. "\n"
+
+  for name, text in pairs {
+    ["as it is"] = clean,
+    ["with CRLF"] = clean:gsub("\n", "\r\n"),
+    ["with CR"] = clean:gsub("\n", "\r"),
+    ["with a BOM"] = "\239\187\191" .. clean,
+    ["with blank lines"] = "\n" .. clean:gsub("\n", "\n \n\n"),
+    ["without its last newline"] = clean:sub(1, -2),
+    ["with a banner"] = "=== shop 1.2 ===\nLog file created at: 2027/01/04 14:03:06\n" .. clean,
+    ["out of order"] = table.concat({ entries[4], entries[2], entries[1], entries[3] }, "\n"),
+  } do
+    it("gives the same entries " .. name, function()
+      assert.same({ { 100, 200, 200, 1000 }, entries, {} }, { read(text) })
+    end)
+  end
+
+  it("is read whole across blocks, with a very long line", function()
+    local lines = {}
+    for index = 1, 3000 do
+      lines[index] = ("2027-01-04 14:03:07.%06d %s"):format(
+        index,
+        ("x"):rep(index == 9 and 3e5 or 30)
+      )
+    end
+    assert.same(lines, (select(2, read(table.concat(lines, "\n")))))
+  end)
+
+  it("runs on across midnight, the new year and the repeated hour", function()
+    local new_year = 1798758000
+    assert.same({ -1000, 1000 }, (read("23:59:59.0 a\n00:00:01.0 b", nil, new_year)))
+    assert.same({ -1000, 1000 }, (read("Dec 31 23:59:59 a\nJan  1 00:00:01 b", nil, new_year)))
+    local night = ("@ 02:30:00.0 a\n@ 02:59:59.0 b\n@ 02:00:01.0 c\n@ 02:30:00.0 d"):gsub(
+      "@",
+      "2027-10-31"
+    )
+    assert.same({ -1800e3, -1000, 1000, 1800e3 }, (read(night, nil, AUTUMN)))
+    assert.same({ -3600e3, -1801e3, -1799e3, 0 }, (read(night, nil, AUTUMN + 1800)))
+  end)
+
+  it("finds its day when it starts long before the recording", function()
+    assert.same({ -13 * 3600e3, -6 * 3600e3, 0 }, (read "01:03:07.0 a\n08:03:07.0 b\n14:03:07.0 c"))
+  end)
+
+  it("has one order of day and month throughout", function()
+    assert.same({ -86400e3, 0 }, (read "03/01/2027 14:03:07.0 a\n04/01/2027 14:03:07.0 b"))
+    assert.same({ -86400e3, 0 }, (read "01/03/2027 14:03:07.0 a\n01/04/2027 14:03:07.0 b"))
+  end)
+
+  it("is refused as ambiguous until an option settles it", function()
+    local days = "14:03:07.0 a\n23:00:00.0 b\n08:00:00.0 c\n14:03:08.0 d"
+    assert.matches("ambiguous.*%-%-log%-date", refusal(days))
+    assert.equal(1000, read(days, { date = "2027-01-03" })[4])
+    local either, april = "01/04/2027 14:03:07.0 a", NOON + 90 * 86400
+    assert.matches("ambiguous.*date_order", refusal(either, nil, NOON, april))
+    assert.same({ 0 }, (read(either, { date_order = "mdy" }, NOON, april)))
+  end)
+
+  it("is refused when it has no stamps, or is of another time", function()
+    assert.matches("app.log has no time stamps", refusal "starting\n[  12.345678] eth0 up\n")
+    assert.matches("no time stamps", refusal "")
+    assert.matches("compressed", refusal "\31\139\8")
+    local message = refusal "2027-01-04 13:03:08.000 a"
+    assert.matches("no entry.*13:03:08.*recording runs from 2027%-01%-04T14:03:07", message)
+    assert.matches("--log-tz=UTC", message, 1, true)
+  end)
+
+  it("earns a warning when it is silent during the recording", function()
+    local _, _, warnings = read "2027-01-04 14:00:00.0 a\n2027-01-04 14:10:00.0 b"
+    assert.matches("no entry", warnings[1])
+  end)
+end)
