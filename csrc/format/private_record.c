@@ -1,9 +1,8 @@
 #include "format/private_record.h"
 
 #include "base/system.h"
+#include "format/abi.h"
 #include "format/encode.h"
-
-enum { RECORD_EVENT_UPDATE = 78 };
 
 // A subtype is "PCLK", a 16-bit version and a 16-bit kind.
 #define SUBTYPE_BASE UINT64_C(0x50434c4b00010000)
