@@ -11,7 +11,7 @@
 // ---- Starting ----
 
 static void describe_processes(perfclock_capture *capture, struct synthesis *synthesis,
-                               const task_list *pids) {
+                               task_list *pids) {
     size_t unreadable = 0;
     ARRAY_EACH (pid, pids) unreadable += !synthesis_add_process(synthesis, *pid);
     if (unreadable)
@@ -24,7 +24,7 @@ static void describe_processes(perfclock_capture *capture, struct synthesis *syn
 // Called once the kernel reports changes, so that none falls between the two.
 static void describe_existing(perfclock_capture *capture, const perfclock_capture_request *request,
                               struct buffer *out) {
-    const struct event_set *events = &capture->drain.events;
+    struct event_set *events = &capture->drain.events;
     struct synthesis synthesis = {.out = out,
                                   .stamp.sample_type = capture->attr.fields.sample_type,
                                   .data_mappings = capture->attr.fields.mmap_data};

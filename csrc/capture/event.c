@@ -121,7 +121,8 @@ int event_open(struct perf_event_attr *attr, pid_t tid, int cpu, int leader) {
 }
 
 uint64_t event_read_lost(int descriptor, const struct perf_event_attr *attr) {
-    if (!(attr->read_format & PERF_FORMAT_LOST)) return 0;
+    bool only_counts = attr->read_format & PERF_FORMAT_GROUP && !attr->sample_period;
+    if (only_counts || !(attr->read_format & PERF_FORMAT_LOST)) return 0;
     // { value, id, lost }, or for a group their number and then those of each, the leader first.
     uint64_t words[KIB(16) / sizeof(uint64_t)];
     size_t place = attr->read_format & PERF_FORMAT_GROUP ? 3 : 2;
