@@ -273,7 +273,7 @@ void event_set_switch(struct event_set *set, enum piece_kind kind, bool on) {
     }
 }
 
-uint64_t event_set_unreported_losses(struct event_set *set, struct ring *ring){
+uint64_t event_set_unreported_losses(struct event_set *set, struct ring *ring) {
     uint64_t lost = 0;
     ARRAY_EACH (writer, &ring->writers)
         lost += event_read_lost(writer->descriptor, &set->attrs.items[writer->event]);

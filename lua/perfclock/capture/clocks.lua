@@ -28,7 +28,8 @@ local SHORT = { mono = "monotonic", raw = "monotonic_raw", real = "realtime", bo
 ---@param others table<string, integer> the names beyond POSIX's that are allowed
 ---@return { id: integer, name: string }
 local function look_up(given, others)
-  local text = tostring(given):lower():match "^%s*(.-)%s*$":gsub("^clock_", ""):gsub("%f[-]%-(%a)", "_%1")
+  local text =
+    tostring(given):lower():match("^%s*(.-)%s*$"):gsub("^clock_", ""):gsub("%f[-]%-(%a)", "_%1")
   local name, number = SHORT[text] or text, text:find "^%-?%d%d?%d?$" and tonumber(text)
   local known = {}
   for _, ids in ipairs { IDS, others } do

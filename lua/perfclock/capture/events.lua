@@ -36,7 +36,11 @@ local function scan_head(text, position)
     -- One colon may also part a tracepoint's system from its name.
     if
       name
-      and (name:find ":" or generic.find(name) or settings.are_modifiers(text:sub(position + colon, after - 1)))
+      and (
+        name:find ":"
+        or generic.find(name)
+        or settings.are_modifiers(text:sub(position + colon, after - 1))
+      )
     then
       after = position + colon - 1
     end

@@ -192,7 +192,8 @@ function plan.parse(options)
     stops_on_signal = options.signals ~= false,
     ring_pages = options.ring and ring_pages(options.ring),
     output = options.output,
-    compression = level and tonumber(level) ~= 0 and settings.count(level, "option 'compress'", 22) or 0,
+    compression = level and tonumber(level) ~= 0 and settings.count(level, "option 'compress'", 22)
+      or 0,
     keep_ns = options.keep and positive_duration(options.keep, "keep"),
     keep_bytes = keep_bytes,
     queue_bytes = parse_size(queue_bytes, "queue_bytes"),

@@ -55,7 +55,8 @@ function pmu.split_terms(text)
   end)
   for term in masked:gmatch "[^,]+" do
     local key, value = term:match "^%s*(.-)%s*=%s*(.-)%s*$"
-    terms[#terms + 1] = { key = key or term:match "%S+" or "", value = value and value:gsub("%z", ",") }
+    terms[#terms + 1] =
+      { key = key or term:match "%S+" or "", value = value and value:gsub("%z", ",") }
   end
   return terms
 end
@@ -95,7 +96,9 @@ end
 local function place_bits(event, term, format)
   local field, ranges = format:match "^(config[12]?):(.*)$"
   local positions = ranges and machine.parse_ranges(ranges)
-  if not positions then error(("the term '%s' (%s) is not supported"):format(term.key, format), 0) end
+  if not positions then
+    error(("the term '%s' (%s) is not supported"):format(term.key, format), 0)
+  end
   local value = pmu.number(term.value or "1")
   if not value or (#positions < 64 and bit.rshift(value, #positions) ~= 0) then
     local message = "the term '%s' takes a number of at most %d bits, not '%s'"

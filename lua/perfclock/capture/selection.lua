@@ -109,7 +109,7 @@ end
 ---@param chosen perfclock.EventRequest[]
 ---@param stacks string?
 local function add_switch_stacks(chosen, stacks)
-  local added = events.parse "context-switches"[1]
+  local added = events.parse("context-switches")[1]
   for _, event in ipairs(chosen) do
     if event.type == added.type and event.config == added.config then return end
   end

@@ -37,7 +37,9 @@ function settings.apply_modifiers(event, modifiers)
   event.exclude_guest = not has "G" and (modifiers == "" or has "Hup")
   event.exclude_idle = has "I"
   event.precise_ip = select(2, modifiers:gsub("p", ""))
-  if event.precise_ip > 3 then error(("the event '%s' has more than three p's"):format(event.name), 0) end
+  if event.precise_ip > 3 then
+    error(("the event '%s' has more than three p's"):format(event.name), 0)
+  end
   event.most_precise = has "P"
   event.reads_group = has "S"
   event.pinned, event.exclusive = has "D" and not event.follower, has "e" and not event.follower
@@ -50,7 +52,10 @@ end
 function settings.count(value, what, largest)
   local number = tonumber(value)
   if number and number >= 1 and number <= largest and number % 1 == 0 then return number end
-  error(("%s takes a whole number from 1 to %.0f, not '%s'"):format(what, largest, tostring(value)), 0)
+  error(
+    ("%s takes a whole number from 1 to %.0f, not '%s'"):format(what, largest, tostring(value)),
+    0
+  )
 end
 
 ---@param value any
@@ -69,7 +74,8 @@ function settings.apply_stacks(event, text)
       or size ~= "" and stack_bytes(size)
       or DEFAULT_STACK_BYTES
   elseif mode == "fp" and size ~= "" then
-    event.sample_max_stack = event.sample_max_stack or settings.count(size, "a stack's depth", 65535)
+    event.sample_max_stack = event.sample_max_stack
+      or settings.count(size, "a stack's depth", 65535)
   elseif mode ~= "fp" and mode ~= "no" then
     error(("stacks are recorded by 'fp' or 'dwarf', not by '%s'"):format(text), 0)
   end

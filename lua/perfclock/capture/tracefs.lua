@@ -66,7 +66,9 @@ function tracefs.resolve(system, event)
     end
     error(spelling.unknown("event", name, known), 0)
   end
-  for _, tracepoint in ipairs(found --[[@as table[] ]]) do
+  for _, tracepoint in
+    ipairs(found --[[@as table[] ]])
+  do
     local path = ("%s/events/%s/id"):format(place, tracepoint.folder)
     tracepoint.id = tonumber((machine.read(path))) or error(path .. " may not be read", 0)
   end
