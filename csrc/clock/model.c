@@ -43,16 +43,17 @@ static __int128_t surplus(const struct clock_pair *early, const struct clock_pai
     return (__int128_t)late->to_ns - early->to_ns - scale(late->from_ns - early->from_ns, rate);
 }
 
-static uint64_t drift_over(const struct clock_model *model, uint64_t distance) {
-    return scale(scale(distance, model->nominal), (struct clock_rate){model->drift_ppm, MILLION});
+static uint64_t drift_over(uint64_t distance, struct clock_rate nominal, uint32_t drift_ppm) {
+    return scale(scale(distance, nominal), (struct clock_rate){drift_ppm, MILLION});
 }
 
-// Whether drift and the pairs' errors cannot explain how two pairs differ.
-static bool jumped(const struct clock_model *model, const struct clock_pair *early,
-                   const struct clock_pair *late) {
-    __uint128_t allowed = (__uint128_t)early->error_ns + late->error_ns +
-                          drift_over(model, late->from_ns - early->from_ns);
-    return magnitude(surplus(early, late, model->nominal)) > allowed;
+uint32_t clock_pairs_drift(const struct clock_pair *early, const struct clock_pair *late,
+                           struct clock_rate nominal) {
+    __int128_t unexplained =
+        (__int128_t)magnitude(surplus(early, late, nominal)) - early->error_ns - late->error_ns;
+    uint64_t distance = MAX(scale(late->from_ns - early->from_ns, nominal), 1);
+    if (unexplained <= 0) return 0;
+    return (uint32_t)MIN((unexplained * MILLION + distance - 1) / distance, UINT32_MAX);
 }
 
 // ---- Adding pairs ----
@@ -74,19 +75,26 @@ static size_t stretch_of(const struct clock_model *model, uint64_t from_ns) {
     return count_up_to(model->pairs.items, model->pairs.count, sizeof(struct clock_pair), from_ns);
 }
 
+// How many jumps there are up to a reading.
+static size_t jumps_up_to(const struct clock_model *model, uint64_t from_ns) {
+    return count_up_to(model->jumps.items, model->jumps.count, sizeof from_ns, from_ns);
+}
+
 static bool has_jump(const struct clock_model *model, size_t stretch) {
-    if (stretch == 0 || stretch >= model->pairs.count) return false;
-    return jumped(model, &model->pairs.items[stretch - 1], &model->pairs.items[stretch]);
+    if (stretch >= model->pairs.count) return false;
+    uint64_t from_ns = model->pairs.items[stretch].from_ns;
+    size_t place = jumps_up_to(model, from_ns);
+    return place && model->jumps.items[place - 1] == from_ns;
 }
 
 // Brings `jumps` up to date for the stretch before a pair.
-static bool note_jump(struct clock_model *model, size_t stretch) {
-    if (stretch >= model->pairs.count) return true;
-    uint64_t from_ns = model->pairs.items[stretch].from_ns;
-    size_t place = count_up_to(model->jumps.items, model->jumps.count, sizeof from_ns, from_ns);
-    size_t later = (model->jumps.count - place) * sizeof from_ns;
-    bool listed = place && model->jumps.items[place - 1] == from_ns;
-    if (listed == has_jump(model, stretch)) return true;
+static bool note_jump(struct clock_model *model, size_t stretch, uint32_t drift_ppm) {
+    if (stretch == 0 || stretch >= model->pairs.count) return true;
+    const struct clock_pair *late = &model->pairs.items[stretch];
+    bool listed = has_jump(model, stretch);
+    if (listed == (clock_pairs_drift(late - 1, late, model->nominal) > drift_ppm)) return true;
+    size_t place = jumps_up_to(model, late->from_ns);
+    size_t later = (model->jumps.count - place) * sizeof(uint64_t);
     if (listed) {
         memmove(model->jumps.items + place - 1, model->jumps.items + place, later);
         model->jumps.count--;
@@ -94,7 +102,7 @@ static bool note_jump(struct clock_model *model, size_t stretch) {
     }
     if (!ARRAY_PUSH(&model->jumps, 0)) return false;
     memmove(model->jumps.items + place + 1, model->jumps.items + place, later);
-    model->jumps.items[place] = from_ns;
+    model->jumps.items[place] = late->from_ns;
     return true;
 }
 
@@ -102,12 +110,13 @@ static bool note_jump(struct clock_model *model, size_t stretch) {
 // not get into the times. The offset then still has the error that it had when it was measured.
 static struct clock_pair hold_offset(const struct clock_model *model,
                                      const struct clock_pair *early, struct clock_pair pair) {
-    if (jumped(model, early, &pair)) return pair;
+    if (clock_pairs_drift(early, &pair, model->nominal)) return pair;
     __int128_t noise = surplus(early, &pair, model->nominal);
     return (struct clock_pair){pair.from_ns, (int64_t)(pair.to_ns - noise), early->error_ns};
 }
 
-bool clock_model_add(struct clock_model *model, struct clock_pair pair) {
+// `drift_ppm` is the most that explains a difference from the pair before.
+static bool add_pair(struct clock_model *model, struct clock_pair pair, uint32_t drift_ppm) {
     size_t place = stretch_of(model, pair.from_ns), count = model->pairs.count;
     struct clock_pair *early = place ? &model->pairs.items[place - 1] : NULL;
     if (early && early->from_ns == pair.from_ns) return true;
@@ -125,7 +134,15 @@ bool clock_model_add(struct clock_model *model, struct clock_pair pair) {
     struct clock_pair *slot = model->pairs.items + place;
     memmove(slot + 1, slot, (count - place) * sizeof pair);
     *slot = pair;
-    return note_jump(model, place) && note_jump(model, place + 1);
+    return note_jump(model, place, drift_ppm) && note_jump(model, place + 1, model->drift_ppm);
+}
+
+bool clock_model_add(struct clock_model *model, struct clock_pair pair) {
+    return add_pair(model, pair, model->drift_ppm);
+}
+
+bool clock_model_add_after_step(struct clock_model *model, struct clock_pair pair) {
+    return add_pair(model, pair, CLOCK_STEADY);
 }
 
 // ---- Converting ----
@@ -240,7 +257,8 @@ static uint64_t unmeasured_error(const struct clock_model *model, size_t stretch
                                  uint64_t distance) {
     __int128_t assumed =
         (__int128_t)scale(distance, rate_of(model, stretch)) - scale(distance, model->nominal);
-    return saturate((__uint128_t)drift_over(model, distance) + magnitude(assumed));
+    return saturate((__uint128_t)drift_over(distance, model->nominal, model->drift_ppm) +
+                    magnitude(assumed));
 }
 
 struct clock_step clock_model_step(const struct clock_model *model, size_t index) {
@@ -263,7 +281,8 @@ static uint64_t bend_error(const struct clock_model *model, size_t stretch) {
     if (!before && !after) return magnitude(surplus(early, late, rate_of(model, 0)));
     uint64_t one = before ? magnitude(surplus(early, late, measured_rate(model, stretch - 1))) : 0;
     uint64_t other = after ? magnitude(surplus(early, late, measured_rate(model, stretch + 1))) : 0;
-    return MIN(MAX(one, other), drift_over(model, late->from_ns - early->from_ns));
+    return MIN(MAX(one, other),
+               drift_over(late->from_ns - early->from_ns, model->nominal, model->drift_ppm));
 }
 
 // The error within one stretch, of the readings from `first` to `last`.

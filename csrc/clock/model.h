@@ -38,6 +38,11 @@ void clock_model_free(struct clock_model *model);
 // Pairs may come in any order; a second one for the same `from_ns` is ignored. False when out of
 // memory.
 bool clock_model_add(struct clock_model *model, struct clock_pair pair);
+// The same, where the second clock is known to have been set, so that no difference is drift.
+bool clock_model_add_after_step(struct clock_model *model, struct clock_pair pair);
+// The least drift, in parts per million, that explains how two pairs differ.
+uint32_t clock_pairs_drift(const struct clock_pair *early, const struct clock_pair *late,
+                           struct clock_rate nominal);
 
 // One straight stretch of a model, which its user keeps between calls. All zeros is empty.
 struct clock_piece {
