@@ -8,7 +8,12 @@
 
 #include <inttypes.h>
 
-enum { FEATURE_SIMPLEPERF = 128, FEATURE_HIPERF = 192 };
+enum {
+    FEATURE_SIMPLEPERF = 128,
+    FEATURE_META_INFO,
+    FEATURE_HIPERF = 192,
+    FEATURE_HIPERF_END = 198
+};
 
 typedef void feature_decoder(const struct catalog *catalog, struct cursor *bytes,
                              perfclock_values *values);
@@ -33,6 +38,25 @@ static void decode_build_ids(const struct catalog *catalog, struct cursor *bytes
         values_end(values);
     }
     end(values);
+}
+
+// hiperf writes the whole command as one string, where perf has a count and the words.
+static void decode_command(const struct catalog *catalog, struct cursor *bytes,
+                           perfclock_values *values) {
+    bool hiperf = false;
+    for (unsigned feature = FEATURE_HIPERF; feature < FEATURE_HIPERF_END; feature++)
+        hiperf |= catalog_has(catalog, feature);
+    const struct member *words = LAYOUT(LIST("command", 4, STRING(NULL)));
+    const struct member *line = LAYOUT(LIST("command", 0, STRING(NULL)));
+    layout_describe(hiperf ? line : words, bytes, values);
+}
+
+// simpleperf leaves out the count.
+static void decode_trace_index(const struct catalog *catalog, struct cursor *bytes,
+                               perfclock_values *values) {
+    uint32_t count_size = catalog_has(catalog, FEATURE_META_INFO) ? 0 : 8;
+    layout_describe(LAYOUT(LIST("auxtrace", count_size, U64("offset"), U64("size"))), bytes,
+                    values);
 }
 
 // A list with no count of its own: it has an item for each CPU.
@@ -162,7 +186,7 @@ static const struct {
     [FEATURE_CPUDESC] = {"cpudesc", LAYOUT(STRING("cpu_description")), NULL},
     [FEATURE_CPUID] = {"cpuid", LAYOUT(STRING("cpu_id")), NULL},
     [FEATURE_TOTAL_MEM] = {"total_mem", LAYOUT(U64("memory_kib")), NULL},
-    [FEATURE_CMDLINE] = {"cmdline", LAYOUT(LIST("command", 4, STRING(NULL))), NULL},
+    [FEATURE_CMDLINE] = {"cmdline", NULL, decode_command},
     [FEATURE_EVENT_DESC] = {"event_desc", NULL, NULL},
     [FEATURE_CPU_TOPOLOGY] = {"cpu_topology", NULL, decode_topology},
     [FEATURE_NUMA_TOPOLOGY] = {"numa_topology",
@@ -176,8 +200,7 @@ static const struct {
                             LAYOUT(
                                 LIST("groups", 4, STRING("name"), U32("leader"), U32("members"))),
                             NULL},
-    [FEATURE_AUXTRACE] = {"auxtrace", LAYOUT(LIST("auxtrace", 8, U64("offset"), U64("size"))),
-                          NULL},
+    [FEATURE_AUXTRACE] = {"auxtrace", NULL, decode_trace_index},
     [FEATURE_STAT] = {"stat", LAYOUT(PRESENT("stat")), NULL},
     [FEATURE_CACHE] = {"cache",
                        LAYOUT(PADDING(4),

@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <traceevent/event-parse.h>
 
-// The largest format in Linux 6 is about 40 KiB, and nearly all of that is its print format.
-#define FIELDS_TEXT_LIMIT KIB(64)
-
 struct format_entry {
     struct tracepoint tracepoint; // whose name is NULL until it is parsed, and if that fails
     bool tried;
@@ -18,17 +15,8 @@ struct tracepoints {
     struct map by_id; // -> struct format_entry
     struct arena arena;
     struct warnings *warnings;
+    pthread_mutex_t lock; // for parsing
 };
-
-static pthread_mutex_t parser_mutex = PTHREAD_MUTEX_INITIALIZER;
-
-void tracepoint_parser_lock(void) {
-    pthread_mutex_lock(&parser_mutex);
-}
-
-void tracepoint_parser_unlock(void) {
-    pthread_mutex_unlock(&parser_mutex);
-}
 
 // Steps over text and the NUL that ends it.
 static const char *take_string(struct cursor *rest) {
@@ -169,39 +157,23 @@ static bool convert_event(struct tracepoints *tracepoints, const struct tep_even
     return true;
 }
 
-// The library is given an empty print format, because a damaged one can crash it.
-static bool parse_format(struct tracepoints *tracepoints, struct tracepoint *tracepoint) {
-    struct text format = tracepoint->format;
-    const char *print = memmem(format.start, format.length, "\nprint fmt:", 11);
-    size_t length = print ? (size_t)(print - format.start) : format.length;
-    if (length > FIELDS_TEXT_LIMIT) return false;
-    struct buffer text = {0};
-    buffer_append(&text, format.start, length);
-    buffer_append_string(&text, "\nprint fmt: \"\"\n");
-
-    struct tep_handle *parser = text.failed ? NULL : tep_alloc();
-    struct tep_event *event = NULL;
-    bool parsed = false;
-    if (parser) {
-        tep_set_long_size(parser, tracepoints->machine.long_size);
-        parsed = !tep_parse_format(parser, &event, text.data, text.length, tracepoint->system) &&
-                 event && convert_event(tracepoints, event, tracepoint);
-        tep_free(parser);
-    }
-    buffer_free(&text);
+static bool parse_fields(struct tracepoints *tracepoints, struct tracepoint *tracepoint) {
+    struct tep_event *event = tracepoint_parse(tracepoint, false);
+    bool parsed = event && convert_event(tracepoints, event, tracepoint);
+    if (event) tep_free(event->tep);
     return parsed;
 }
 
 const struct tracepoint *tracepoints_find(struct tracepoints *tracepoints, uint64_t config) {
     struct format_entry *entry = tracepoints ? map_get(&tracepoints->by_id, config, 0) : NULL;
     if (!entry) return NULL;
-    tracepoint_parser_lock();
-    if (!entry->tried && !parse_format(tracepoints, &entry->tracepoint))
+    pthread_mutex_lock(&tracepoints->lock);
+    if (!entry->tried && !parse_fields(tracepoints, &entry->tracepoint))
         warnings_add(tracepoints->warnings,
                      "the format of tracepoint %llu is broken, so its samples have no fields",
                      (unsigned long long)config);
     entry->tried = true;
-    tracepoint_parser_unlock();
+    pthread_mutex_unlock(&tracepoints->lock);
     return entry->tracepoint.name ? &entry->tracepoint : NULL;
 }
 

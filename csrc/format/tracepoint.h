@@ -30,9 +30,12 @@ const struct tracepoint *tracepoints_find(struct tracepoints *tracepoints, uint6
 // The field of that name, its own or a common one; or NULL.
 const perfclock_field *tracepoint_field(const struct tracepoint *tracepoint, struct text name);
 
-// libtraceevent's parser works in global variables, so it is called only between these two.
-void tracepoint_parser_lock(void);
-void tracepoint_parser_unlock(void);
+struct tep_event;
+
+// libtraceevent's parse of a format, to be freed with tep_free(event->tep); NULL if it is broken.
+// A damaged print format can crash the library, so it is included only after a child process has
+// survived the same parse.
+struct tep_event *tracepoint_parse(const struct tracepoint *tracepoint, bool with_print_format);
 
 // The bytes of a field's value; `overrun` if they are not all within the raw data.
 static inline struct cursor field_bytes(const perfclock_field *field, struct cursor raw) {
