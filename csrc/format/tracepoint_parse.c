@@ -32,23 +32,24 @@ static void give_up(int signal_number) {
 }
 
 // Runs in the child, which leaves no core dump and no message, and has a second to finish.
-static _Noreturn void try_parse(const struct tracepoint *tracepoint, int verdict) {
+static _Noreturn void try_parse(const struct tracepoint *tracepoint, struct text text,
+                                int verdict) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE};
     for (size_t index = 0; index < LENGTH_OF(faults); index++) signal(faults[index], give_up);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     setrlimit(RLIMIT_CPU, &(struct rlimit){1, 1});
     if (verdict != STDERR_FILENO) close(STDERR_FILENO);
-    struct tep_event *event = parse_text(tracepoint, tracepoint->format);
+    struct tep_event *event = parse_text(tracepoint, text);
     if (event) tep_free(event->tep);
     _exit(event && write(verdict, "", 1) == 1 ? 0 : 1);
 }
 
 // The answer comes through a pipe, since a program that ignores SIGCHLD gets no exit status.
-static bool parses_in_child(const struct tracepoint *tracepoint) {
+static bool parses_in_child(const struct tracepoint *tracepoint, struct text text) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) return false;
     pid_t child = fork();
-    if (child == 0) try_parse(tracepoint, ends[1]);
+    if (child == 0) try_parse(tracepoint, text, ends[1]);
     close(ends[1]);
     char byte;
     bool survived = TEMP_FAILURE_RETRY(read(ends[0], &byte, 1)) == 1;
@@ -57,26 +58,35 @@ static bool parses_in_child(const struct tracepoint *tracepoint) {
     return survived;
 }
 
-static struct tep_event *parse_without_print_format(const struct tracepoint *tracepoint) {
-    struct text format = tracepoint->format;
-    const char *print = memmem(format.start, format.length, "\nprint fmt:", 11);
-    struct buffer text = {0};
-    buffer_append(&text, format.start, print ? (size_t)(print - format.start) : format.length);
-    buffer_append_string(&text, "\nprint fmt: \"\"\n");
-    struct tep_event *event =
-        text.failed ? NULL : parse_text(tracepoint, (struct text){text.data, text.length});
-    buffer_free(&text);
-    return event;
+// The library takes a tab for the end of a string, so those become escapes.
+static void append_print_format(struct buffer *out, const char *at, const char *end) {
+    for (bool quoted = false, escaped = false; at < end; at++) {
+        quoted ^= *at == '"' && !escaped;
+        escaped = *at == '\\' && !escaped;
+        if (quoted && *at == '\t')
+            buffer_append_string(out, "\\t");
+        else
+            buffer_append_byte(out, *at);
+    }
 }
 
 struct tep_event *tracepoint_parse(const struct tracepoint *tracepoint, bool with_print_format) {
-    if (tracepoint->format.length > FORMAT_LIMIT) return NULL;
-    struct tep_event *event = NULL;
+    struct text format = tracepoint->format;
+    if (format.length > FORMAT_LIMIT) return NULL;
+    const char *end = format.start + format.length;
+    const char *print = memmem(format.start, format.length, "\nprint fmt:", 11);
+    struct buffer copy = {0};
+    buffer_append(&copy, format.start, (size_t)((print ? print : end) - format.start));
+    if (with_print_format && print)
+        append_print_format(&copy, print, end);
+    else
+        buffer_append_string(&copy, "\nprint fmt: \"\"\n");
+
+    struct text text = {copy.data, copy.length};
     pthread_mutex_lock(&parser_lock);
-    if (!with_print_format)
-        event = parse_without_print_format(tracepoint);
-    else if (parses_in_child(tracepoint))
-        event = parse_text(tracepoint, tracepoint->format);
+    bool safe = !copy.failed && (!with_print_format || parses_in_child(tracepoint, text));
+    struct tep_event *event = safe ? parse_text(tracepoint, text) : NULL;
     pthread_mutex_unlock(&parser_lock);
+    buffer_free(&copy);
     return event;
 }
