@@ -61,7 +61,7 @@ void buffer_free(struct buffer *buffer);
 
 // Points `item` at each item in turn.
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__(&*(array)->items) item = (array)->items;                                       \
          (item) && (item) < (array)->items + (array)->count; (item)++)
 
 bool array_grow(void *items_pointer, size_t *capacity, size_t item_size);

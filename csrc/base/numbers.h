@@ -26,3 +26,12 @@ static inline uint64_t hash_pair(uint64_t first, uint64_t second) {
     __uint128_t product = (__uint128_t)mixed * UINT64_C(0x9e3779b97f4a7c15);
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
+
+// Counts of who shares an object, from any thread. Dropping says whether that was the last one.
+static inline void share_add(uint32_t *count) {
+    __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
+}
+
+static inline int share_drop(uint32_t *count) {
+    return __atomic_sub_fetch(count, 1, __ATOMIC_ACQ_REL) == 0;
+}

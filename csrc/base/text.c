@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <stdio.h>
+
 // clang-format off
 #define TEN(prefix) prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", \
                     prefix "5", prefix "6", prefix "7", prefix "8", prefix "9"
@@ -85,13 +87,22 @@ bool text_looks_plain(const char *text, size_t length) {
     return true;
 }
 
-void text_append_printable(struct buffer *buffer, const char *text, size_t length) {
+size_t perfclock_text_escape(const char *text, size_t length, bool controls, char *out) {
+    char *end = out;
     for (size_t at = 0; at < length;) {
-        size_t plain = text_printable_prefix(text + at, length - at);
-        buffer_append(buffer, text + at, plain);
-        at += plain;
-        if (at < length) buffer_printf(buffer, "\\x%02x", (uint8_t)text[at++]);
+        size_t size = text_character_length(text + at, length - at);
+        if (size && !(controls && is_control(text + at))) {
+            for (; size; size--) *end++ = text[at++];
+        } else {
+            end += sprintf(end, "\\x%02x", (uint8_t)text[at++]);
+        }
     }
+    return (size_t)(end - out);
+}
+
+void text_append_printable(struct buffer *buffer, const char *text, size_t length) {
+    char *room = buffer_reserve(buffer, 4 * length + 1);
+    if (room) buffer->length += perfclock_text_escape(text, length, true, room);
 }
 
 void text_append_json(struct buffer *buffer, const char *text, size_t length) {

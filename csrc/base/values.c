@@ -53,3 +53,26 @@ void values_text(perfclock_values *values, const char *key, struct text text) {
 void values_string(perfclock_values *values, const char *key, const char *string) {
     values_text(values, key, (struct text){string, strlen(string)});
 }
+
+static bool value_has_members(const perfclock_value *value) {
+    return value->kind == PERFCLOCK_VALUE_TABLE || value->kind == PERFCLOCK_VALUE_LIST;
+}
+
+const perfclock_value *value_after(const perfclock_value *value) {
+    int depth = 0;
+    do depth += value_has_members(value) - (value->kind == PERFCLOCK_VALUE_END);
+    while (value++, depth > 0);
+    return value;
+}
+
+const perfclock_value *value_find(const perfclock_value *value, const char *path) {
+    if (!*path) return value;
+    if (!value_has_members(value)) return NULL;
+    size_t length = strcspn(path, ".");
+    unsigned long wanted = strtoul(path, NULL, 10), index = 1;
+    for (value++; value->kind != PERFCLOCK_VALUE_END; value = value_after(value), index++)
+        if (value->key ? strncmp(value->key, path, length) == 0 && !value->key[length]
+                       : index == wanted)
+            return value_find(value, path + length + (path[length] == '.'));
+    return NULL;
+}

@@ -22,6 +22,11 @@ const char *values_keep(perfclock_values *values, struct text text);
 // Frees the contents of a tree that is not from perfclock_values_new.
 void values_release(perfclock_values *values);
 
+// The node after a value and all that is inside it.
+const perfclock_value *value_after(const perfclock_value *value);
+// What a dotted path, such as "args.1", names inside a value; lists count from 1. NULL if nothing.
+const perfclock_value *value_find(const perfclock_value *value, const char *path);
+
 static inline void values_unsigned(perfclock_values *values, const char *key, uint64_t number) {
     values_add(values, PERFCLOCK_VALUE_UNSIGNED, key, number);
 }

@@ -43,3 +43,7 @@ void perfclock_values_free(perfclock_values *values);
 void perfclock_values_clear(perfclock_values *values);
 // The nodes, valid until the next change; NULL if memory ran out while they were added.
 const perfclock_value *perfclock_values_get(const perfclock_values *values, uint32_t *count);
+
+// Copies text with control characters and invalid UTF-8 written as \xNN, or with `controls` false,
+// only the latter. `out` has room for 4 * length + 1 bytes. Returns the new length.
+size_t perfclock_text_escape(const char *text, size_t length, bool controls, char *out);

@@ -1,0 +1,20 @@
+// ---- Frames ----
+
+typedef struct perfclock_frame {
+    uint64_t ip;
+    uint64_t offset;                       // into the symbol
+    uint64_t object_offset;                // the address as perf script prints it in a call chain
+    const perfclock_name *symbol, *object; // "[unknown]" rather than NULL
+    const struct perfclock_frame *outer;   // the function that this one was inlined into, or NULL
+    uint32_t id;                           // no other frame of the recording has had it
+    bool resolved, mapped;                 // whether the symbol, and the object, are known
+    bool kernel;
+    bool changes; // the same address may have another frame at another time
+} perfclock_frame;
+
+// Frames are valid until the next of these calls on the same recording; their names stay.
+
+// The frame of a sample's own address.
+const perfclock_frame *perfclock_row_frame(const perfclock_row *row);
+// A sample's frames, innermost first; NULL if it has no stack.
+const perfclock_frame *const *perfclock_row_stack(const perfclock_row *row, uint32_t *count);

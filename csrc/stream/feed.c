@@ -1,0 +1,65 @@
+#include "stream/feed.h"
+
+#include "stream/order.h"
+#include "stream/recording.h"
+
+enum feed_step feed_fill(perfclock_feed *feed, struct batch *batch, int timeout_ms,
+                         perfclock_error *error) {
+    if (!batch_reset(batch)) return error_out_of_memory(error), FEED_FAILED;
+    enum feed_step step = feed->ended ? FEED_END : feed->fill(feed, batch, timeout_ms, error);
+    feed->ended = step != FEED_ROWS;
+    return step;
+}
+
+perfclock_batch *perfclock_feed_next(perfclock_feed *feed, int timeout_ms, perfclock_error *error) {
+    enum feed_step step = feed_fill(feed, &feed->current, timeout_ms, error);
+    if (step == FEED_END) error->message[0] = '\0';
+    return step == FEED_ROWS ? &feed->current.public : NULL;
+}
+
+void perfclock_feed_close(perfclock_feed *feed) {
+    if (!feed) return;
+    batch_free(&feed->current);
+    feed->free(feed);
+}
+
+// Narrows the scan's event times to those that its wall times allow.
+static perfclock_scan scan_narrow(const perfclock_recording *recording, perfclock_scan scan) {
+    if (recording->is_stream) return scan; // its clock is not all known yet
+    if (scan.first_wall_ns == INT64_MIN && scan.last_wall_ns == INT64_MAX) return scan;
+    uint64_t first, last;
+    reference_window(&recording->reference, scan.first_wall_ns, scan.last_wall_ns, &first, &last);
+    scan.first_ns = MAX(scan.first_ns, first);
+    scan.last_ns = MIN(scan.last_ns, last);
+    return scan;
+}
+
+static struct order *order_of_file(perfclock_recording *recording, const perfclock_scan *scan) {
+    struct order *order = order_new(&recording->catalog);
+    ARRAY_EACH (part, &recording->parts) {
+        if (order_add_source(order, part->compressed ? compressed_source_new(recording, part)
+                                                     : indexed_source_new(recording, part, scan)))
+            continue;
+        order_free(order);
+        return NULL;
+    }
+    return order;
+}
+
+perfclock_feed *perfclock_feed_open(perfclock_recording *recording, const perfclock_scan *wanted,
+                                    perfclock_error *error) {
+    if (recording->closed) return error_set(error, "%s is closed", recording->path), NULL;
+    if (!perfclock_recording_survey(recording, error)) return NULL;
+    perfclock_scan scan = scan_narrow(recording, *wanted);
+    if (recording->is_stream) {
+        struct order *order = recording->stream;
+        recording->stream = NULL;
+        if (order) return decoder_new(recording, order, &scan, error);
+        error_set(error,
+                  "%s can be read only once, and has been; save it to a file to read it again",
+                  recording->path);
+        return NULL;
+    }
+    perfclock_feed *feed = decoder_new(recording, order_of_file(recording, &scan), &scan, error);
+    return feed && scan.ahead ? lookahead_new(feed, error) : feed;
+}
