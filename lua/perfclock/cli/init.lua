@@ -1,0 +1,133 @@
+-- The `perfclock` command: finds the subcommand, and turns its failure into a message and a status.
+local spelling = require "perfclock.spelling"
+
+local cli = {}
+
+---A module `perfclock.cli.NAME`.
+---@class perfclock.Command
+---@field description string
+---@field examples string
+---@field flags fun(parser: any) declares them to argparse
+---@field run fun(arguments: table): integer? the exit status, by default 0; raises to fail
+---@field prepare (fun(words: string[]): string[])? rewrites the command line before it is parsed
+
+cli.COMMANDS = {
+  { "timehist", "every sample with its time of day, thread, function and stack" },
+  { "at", "what the machine was doing at a moment" },
+  { "top", "the busiest functions, threads or anything else" },
+  { "histogram", "samples over time" },
+  { "threads", "how long each thread ran, waited and was preempted" },
+  { "diff", "what changed between two windows or recordings" },
+  { "script", "the text of perf script, for tools that parse it" },
+  { "export", "a flame graph, a page, a profile, a table or a slice" },
+  { "info", "a recording's header, events, clock, span and losses" },
+  { "record", "record a command, some processes or the whole system" },
+  { "list", "the events that this machine offers" },
+  { "stamp", "a copy of a recording with a clock reference written in" },
+  { "archive", "gather the symbols that a recording needs" },
+  { "repl", "a Lua prompt with the recording open" },
+}
+
+local FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+local Usage = {}
+
+---Ends the command with status 2.
+---@param message string
+function cli.usage_error(message)
+  error(setmetatable({ message = message }, Usage))
+end
+
+---@return string
+local function overview()
+  local lines = {
+    "Usage: perfclock COMMAND [FILE...] [options]",
+    "",
+    "Puts Linux perf samples on the wall clock. FILE is perf.data unless you name others.",
+    "",
+    "Commands:",
+  }
+  for _, command in ipairs(cli.COMMANDS) do
+    lines[#lines + 1] = ("  %-11s%s"):format(command[1], command[2])
+  end
+  lines[#lines + 1] = "\n'perfclock COMMAND --help' gives a command's options and examples.\n"
+  return table.concat(lines, "\n")
+end
+
+---@param name string
+---@return perfclock.Command
+---@return any parser
+function cli.command(name)
+  local known = {}
+  for _, command in ipairs(cli.COMMANDS) do
+    known[command[1]] = true
+  end
+  if not known[name] then cli.usage_error(spelling.unknown("command", name, known)) end
+  local command = require("perfclock.cli." .. name)
+  local parser = require "argparse"("perfclock " .. name, command.description)
+  parser
+    :epilog("Examples:\n" .. command.examples:gsub("\n$", ""))
+    :usage_max_width(100)
+    :help_max_width(100)
+  command.flags(parser)
+  return command, parser
+end
+
+---argparse would take the value in `--from -200ms` or `--tz -08:00` for a flag.
+---@param words string[]
+---@return string[]
+local function attach_negative_values(words)
+  local joined, literal = {}, false
+  for _, word in ipairs(words) do
+    if not literal and word:find "^%-[%d.]" and (joined[#joined] or ""):find "^%-%-[%w-]+$" then
+      joined[#joined] = joined[#joined] .. "=" .. word
+    else
+      joined[#joined + 1] = word
+    end
+    literal = literal or word == "--"
+  end
+  return joined
+end
+
+---@param words string[]
+---@return integer? status
+local function run(words)
+  local name = words[1]
+  if name == "--version" or name == "-V" or name == "version" then
+    print("perfclock " .. require("perfclock").version)
+    return 0
+  elseif name == "help" and words[2] then
+    name, words = words[2], { words[2], "--help" }
+  elseif name == nil or name == "--help" or name == "-h" or name == "help" then
+    (name and io.stdout or io.stderr):write(overview())
+    return name and 0 or WRONG_USAGE
+  end
+  require "perfclock"
+  local command, parser = cli.command(name)
+  local rest = { unpack(words, 2) }
+  local parsed, arguments =
+    parser:pparse(attach_negative_values(command.prepare and command.prepare(rest) or rest))
+  if not parsed then
+    cli.usage_error(("%s (see 'perfclock %s --help')"):format(arguments:gsub("\nD", "; d"), name))
+  end
+  return command.run(arguments)
+end
+
+---@param words string[] the command line, after the program's name
+---@return integer status
+function cli.main(words)
+  local succeeded, result = pcall(run, words)
+  if succeeded then
+    local flushed, message = io.stdout:flush()
+    if flushed then return result or 0 end
+    result = "cannot write the output: " .. message
+  end
+  local wrong_usage = getmetatable(result) == Usage
+  local message = wrong_usage and result.message or tostring(result)
+  if message:find "Broken pipe$" then return 0 end -- the reader, such as `head`, has all it wants
+  if message:find "interrupted!$" then return INTERRUPTED end
+  require("perfclock.text").complain((message:gsub("^%S+%.lua:%d+: ", "")))
+  return wrong_usage and WRONG_USAGE or FAILED
+end
+
+return cli

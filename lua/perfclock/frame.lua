@@ -1,0 +1,88 @@
+-- A sample's stack, as tables.
+local core = require "perfclock.core"
+local ffi = require "ffi"
+local new_table = require "table.new"
+local readable = require "perfclock.readable"
+local spelling = require "perfclock.spelling"
+local text = require "perfclock.text"
+local values = require "perfclock.values"
+
+local C = core.C
+
+local frame = {}
+
+---Stacks share the table for an address, so a script must not change it.
+---@class perfclock.Frame
+---@field ip string
+---@field sym string
+---@field offset number? into the symbol
+---@field dso string
+---@field kernel boolean
+---@field inlined boolean
+
+---A frame's fields, as keys.
+frame.FIELDS = { ip = true, sym = true, offset = true, dso = true, kernel = true, inlined = true }
+
+-- The tables that are kept for reuse start again at this many.
+local KEPT_LIMIT = 50000
+
+local Frame = {
+  __index = function(_, key)
+    if not frame.FIELDS[key] then error(spelling.unknown("frame field", key, frame.FIELDS), 2) end
+  end,
+  __tostring = function(self)
+    local offset = self.offset and ("+0x%x"):format(self.offset) or ""
+    return text.printable(("%s %s%s (%s)"):format(self.ip, self.sym, offset, self.dso))
+  end,
+}
+
+local Stack = readable.lines "(an empty stack)"
+
+---@param found any a `const perfclock_frame *`
+---@param recording perfclock.Recording
+---@return perfclock.Frame
+local function make(found, recording)
+  local kept = recording.frames
+  kept.count = (kept.count or 0) + 1
+  kept[found.id] = setmetatable({
+    ip = values.address(found.ip),
+    sym = recording:name(found.symbol),
+    offset = found.resolved and tonumber(found.offset) or nil,
+    dso = recording:name(found.object),
+    kernel = found.kernel,
+    inlined = found.outer ~= nil,
+  }, Frame)
+  return kept[found.id]
+end
+
+local count = ffi.new "uint32_t[1]"
+
+---@param row any
+---@param recording perfclock.Recording
+---@return perfclock.Frame[]?
+function frame.stack(row, recording)
+  local found = C.perfclock_row_stack(row, count)
+  if found == nil then return nil end
+  if (recording.frames.count or 0) >= KEPT_LIMIT then recording.frames = {} end
+  local kept, stack = recording.frames, new_table(count[0], 0)
+  for index = 1, count[0] do
+    stack[index] = kept[found[index - 1].id] or make(found[index - 1], recording)
+  end
+  return setmetatable(stack, Stack)
+end
+
+---A frame as a plain table of its own.
+---@param self perfclock.Frame
+---@return table
+function frame.totable(self)
+  return {
+    ip = self.ip,
+    sym = text.valid(self.sym),
+    offset = self.offset,
+    dso = text.valid(self.dso),
+    kernel = self.kernel,
+    inlined = self.inlined or nil,
+  }
+end
+
+return frame

@@ -1,0 +1,55 @@
+-- perfclock puts Linux perf samples on the wall clock and hands them to Lua.
+if not rawget(_G, "jit") then
+  error("perfclock needs LuaJIT: run this script with luajit, not with " .. _VERSION, 0)
+end
+
+local Recording = require "perfclock.recording"
+local views = require "perfclock.view"
+
+local perfclock = { version = require("perfclock.core").version }
+
+---Opens a perf.data file, a directory that `perf record --threads` wrote, a FIFO, or "-" for
+---standard input.
+---@param path string? by default "perf.data"
+---@param options perfclock.OpenOptions?
+---@return perfclock.View?
+---@return string? message
+function perfclock.open(path, options)
+  local recording, message = Recording.open(path or "perf.data", options or {})
+  if not recording then return nil, message end
+  return views.of(recording)
+end
+
+---Puts several recordings on one wall-clock timeline.
+---@param list (perfclock.View|string)[] views, or paths to open
+---@param options perfclock.OpenOptions? for the paths; `tz` is also the merged view's
+---@return perfclock.View?
+---@return string? message
+function perfclock.merge(list, options)
+  return require "perfclock.merge"(list, options or {})
+end
+
+---Records to a file until done, and opens it.
+---@param options table
+---@return perfclock.View?
+---@return string? message
+function perfclock.record(options)
+  return require("perfclock.capture").record(options)
+end
+
+---Starts a capture whose samples can be read as they come.
+---@param options table
+---@return perfclock.View?
+---@return string? message
+function perfclock.live(options)
+  return require("perfclock.capture").live(options)
+end
+
+---A converter between two clocks, from pairs of simultaneous readings.
+---@param pairs table
+---@param options table?
+function perfclock.clock_map(pairs, options)
+  return require "perfclock.time.clock_map"(pairs, options)
+end
+
+return perfclock

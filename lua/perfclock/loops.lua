@@ -1,0 +1,94 @@
+-- The loops that hand rows to a script.
+local Pass = require "perfclock.pass"
+local Sample = require "perfclock.sample"
+local core = require "perfclock.core"
+local ffi = require "ffi"
+
+local C = core.C
+
+local loops = {}
+
+---Rows that the collector owns, and all that they need to stay right.
+---@class perfclock.Batch
+---@field rows any `const perfclock_row *`
+---@field count integer
+---@field timeline perfclock.Timeline
+---@field recordings table<integer, perfclock.Recording> by a row's `origin`
+
+local bytes_type = ffi.typeof "uint8_t[?]"
+local rows_type = ffi.typeof "const perfclock_row *"
+
+---@param pass perfclock.Pass
+---@return perfclock.Batch?
+function loops.next_batch(pass)
+  local batch = pass:next()
+  if not batch then return nil end
+  local memory = ffi.new(bytes_type, C.perfclock_batch_size(batch))
+  local hold = C.perfclock_batch_copy(batch, memory)
+  if hold == nil then error("out of memory", 0) end
+  local timeline = pass.view._timeline
+  return {
+    rows = ffi.cast(rows_type, memory),
+    count = batch.count,
+    timeline = timeline,
+    recordings = timeline.recordings,
+    memory = memory,
+    hold = ffi.gc(hold, C.perfclock_hold_free),
+  }
+end
+
+local next_batch = loops.next_batch
+
+---@param view perfclock.View
+---@param wanted perfclock.Wanted
+---@return fun(): perfclock.Sample?
+function loops.iterate(view, wanted)
+  local pass = Pass.open(view, wanted)
+  local batch, index, count = nil, 0, 0
+  return function()
+    if index == count then
+      batch = next_batch(pass)
+      if not batch then return nil end
+      index, count = 0, batch.count
+    end
+    index = index + 1
+    return setmetatable({ batch, index - 1 }, Sample)
+  end
+end
+
+---@param batch perfclock.Batch
+---@param visit fun(sample: perfclock.Sample): boolean?
+---@return boolean stopped
+local function visit_batch(batch, visit)
+  for index = 0, batch.count - 1 do
+    if visit(setmetatable({ batch, index }, Sample)) == false then return true end
+  end
+  return false
+end
+
+---@param view perfclock.View
+---@param visit fun(sample: perfclock.Sample): boolean?
+function loops.each(view, visit)
+  local pass = Pass.open(view, "samples")
+  repeat
+    local batch = next_batch(pass)
+  until not batch or visit_batch(batch, visit)
+  pass:close()
+end
+
+---Records of some types only.
+---@param view perfclock.View
+---@param types table<string, true>
+---@return fun(): perfclock.Sample?
+function loops.iterate_types(view, types)
+  local next_record = loops.iterate(view, "records")
+  return function()
+    local record
+    repeat
+      record = next_record()
+    until not record or types[record.type]
+    return record
+  end
+end
+
+return loops

@@ -1,0 +1,59 @@
+-- Several recordings on one wall-clock timeline.
+local Recording = require "perfclock.recording"
+local clock = require "perfclock.clock"
+local spelling = require "perfclock.spelling"
+local views = require "perfclock.view"
+local zones = require "perfclock.time.zone"
+
+---@param list (perfclock.View|string)[]
+---@param options perfclock.OpenOptions
+---@param opened perfclock.Recording[] gains those that are opened here
+---@return perfclock.Input[]?
+---@return string? message
+local function inputs_of(list, options, opened)
+  local inputs = {}
+  for _, item in ipairs(list) do
+    if type(item) == "string" then
+      local recording, message = Recording.open(item, options)
+      if not recording then return nil, message end
+      opened[#opened + 1] = recording
+      item = views.of(recording)
+    elseif not views.is(item) then
+      error(("merge takes views and paths, not a %s"):format(type(item)), 0)
+    end
+    for _, input in ipairs(item._inputs) do
+      local missing = clock.missing(input.recording)
+      if missing then return nil, ("cannot merge %s: %s"):format(input.recording.path, missing) end
+      inputs[#inputs + 1] = input
+    end
+  end
+  return inputs
+end
+
+---@param list (perfclock.View|string)[]
+---@param options perfclock.OpenOptions
+---@return perfclock.View?
+---@return string? message
+return function(list, options)
+  if type(list) ~= "table" or views.is(list) then
+    error("merge takes a list of views or paths", 0)
+  end
+  if #list == 0 then return nil, "there are no recordings to merge" end
+  spelling.check("option", options, Recording.OPTIONS)
+  local zone, message = views.is(list[1]) and list[1]._timeline.zone or nil, nil
+  if options.tz or not zone then
+    zone, message = zones.new(options.tz)
+  end
+  if not zone then return nil, message end
+  local opened = {}
+  local inputs, refusal = inputs_of(list, options, opened)
+  if not inputs then
+    for _, recording in ipairs(opened) do
+      recording:close()
+    end
+    return nil, refusal
+  end
+  local view = views.new(inputs, zone)
+  view._timeline.start_wall_ns = clock.context(view).span()
+  return view
+end

@@ -1,0 +1,138 @@
+-- One pass over a view's rows, a batch at a time.
+local core = require "perfclock.core"
+local ffi = require "ffi"
+
+local C = core.C
+
+---@alias perfclock.Wanted "samples"|"records"|"state"
+
+---@class perfclock.Pass
+---@field view perfclock.View
+---@field rows number how many it has given
+---@field private feed any the `perfclock_feed *`, until it is closed
+---@field private ended boolean
+local Pass = {}
+Pass.__index = Pass
+
+---Called with each pass after each batch, by whatever shows progress.
+---@type fun(pass: perfclock.Pass, batch: any)|false
+Pass.observer = false
+
+local WANTED = {
+  samples = C.PERFCLOCK_WANT_SAMPLES,
+  records = C.PERFCLOCK_WANT_RECORDS,
+  state = C.PERFCLOCK_WANT_STATE,
+}
+
+-- A quiet stream is asked again this often, which lets an interrupt through.
+local PATIENCE_MS = 200
+-- Merging more inputs than this would start more threads than help.
+local MOST_THREADS = 8
+
+local scan = ffi.new "perfclock_scan" --[[@as any]]
+
+---@param input perfclock.Input
+---@param wanted perfclock.Wanted
+---@param ahead boolean
+---@return any feed
+local function open_input(input, wanted, ahead)
+  ffi.copy(scan, input.window, ffi.sizeof(scan) --[[@as integer]])
+  scan.wanted, scan.ahead = WANTED[wanted], ahead
+  local feed = input.open and input.open(scan)
+    or core.check(C.perfclock_feed_open(input.recording.handle, scan, core.error))
+  for _, filter in ipairs(input.filters) do
+    feed = core.check(C.perfclock_feed_filter(feed, filter, WANTED[wanted], core.error))
+  end
+  return ffi.gc(feed, C.perfclock_feed_close)
+end
+
+---@param view perfclock.View
+---@param wanted perfclock.Wanted
+---@return any feed
+local function open_feed(view, wanted)
+  local inputs = view._inputs
+  if #inputs == 1 then return open_input(inputs[1], wanted, true) end
+  local feeds = {}
+  for index, input in ipairs(inputs) do
+    feeds[index] = open_input(input, wanted, #inputs <= MOST_THREADS)
+  end
+  local list = ffi.new("perfclock_feed *[?]", #feeds)
+  for index, feed in ipairs(feeds) do
+    list[index - 1] = ffi.gc(feed, nil)
+  end
+  local merged = C.perfclock_feed_merge(list, #feeds, view._timeline.start_wall_ns or 0, core.error)
+  return ffi.gc(core.check(merged), C.perfclock_feed_close)
+end
+
+---@param view perfclock.View
+---@param wanted perfclock.Wanted
+---@return perfclock.Pass
+function Pass.open(view, wanted)
+  local self =
+    setmetatable({ view = view, feed = open_feed(view, wanted), rows = 0, ended = false }, Pass)
+  for _, input in ipairs(view._inputs) do
+    input.recording.passes[self] = true
+    input.recording:warnings()
+  end
+  return self
+end
+
+---The next `perfclock_batch *`, which has rows and is valid until the next call; nil at the end.
+---@param on_quiet fun()? called whenever a stream has nothing yet
+---@return any
+function Pass:next(on_quiet)
+  while not self.ended do
+    if not self.feed then error("the recording was closed while it was being read", 0) end
+    local batch = C.perfclock_feed_next(self.feed, on_quiet and 0 or PATIENCE_MS, core.error)
+    if on_quiet and batch ~= nil and batch.count == 0 then
+      on_quiet()
+      batch = C.perfclock_feed_next(self.feed, PATIENCE_MS, core.error)
+    end
+    if batch == nil then
+      local message = core.message()
+      self:close()
+      self.ended = true
+      if message ~= "" then error(message, 0) end
+    elseif batch.count > 0 then
+      self.rows = self.rows + batch.count
+      if Pass.observer then Pass.observer(self, batch) end
+      return batch
+    end
+  end
+end
+jit.off(Pass.next) -- compiled code does not notice Ctrl-C
+
+function Pass:close()
+  if not self.feed then return end
+  C.perfclock_feed_close(ffi.gc(self.feed, nil))
+  self.feed = nil
+  if Pass.observer then Pass.observer(self, nil) end
+  for _, input in ipairs(self.view._inputs) do
+    input.recording.passes[self] = nil
+    input.recording:warnings()
+  end
+end
+
+---Hands each batch of a whole pass to `consume`.
+---@param view perfclock.View
+---@param wanted perfclock.Wanted
+---@param consume fun(batch: any)
+---@param on_quiet fun()?
+---@return number rows
+function Pass.run(view, wanted, consume, on_quiet)
+  local self = Pass.open(view, wanted)
+  local batch = self:next(on_quiet)
+  while batch do
+    consume(batch)
+    batch = self:next(on_quiet)
+  end
+  return self.rows
+end
+
+---Says that a pass will look symbols up, so that the kernel's are read meanwhile.
+---@param view perfclock.View
+function Pass.expect_symbols(view)
+  C.perfclock_recording_expect_symbols(view._inputs[1].recording.handle)
+end
+
+return Pass

@@ -1,0 +1,234 @@
+-- What a loop gives: a sample, or another record. It is a handle, { batch, index }, whose fields
+-- are decoded when they are read, and it stays right for as long as a script keeps it.
+local core = require "perfclock.core"
+local ffi = require "ffi"
+local frames = require "perfclock.frame"
+local values = require "perfclock.values"
+local zones = require "perfclock.time.zone"
+
+local C = core.C
+local band = require("bit").band
+
+---A field that was not recorded is nil.
+---@class perfclock.Sample
+---@field type string "sample", or in `records` another, such as "mmap" or "switch"
+---@field when string? RFC 3339 with nine decimals, in the view's zone
+---@field wall number? Unix time
+---@field time number? seconds on the event clock
+---@field elapsed number? seconds since the recording's first sample
+---@field wall_ns perfclock.int64?
+---@field time_ns perfclock.int64?
+---@field elapsed_ns number? exact for 104 days
+---@field pid integer?
+---@field tid integer?
+---@field cpu integer?
+---@field period number?
+---@field weight number?
+---@field cpu_seconds number? the period of a clock event
+---@field event string?
+---@field comm string?
+---@field host string?
+---@field sym string? "[unknown]" if no symbol covers the address
+---@field offset number? into the symbol
+---@field dso string?
+---@field kernel boolean?
+---@field ip string? such as "0x401000"
+---@field addr string?
+---@field ip64 ffi.cdata*?
+---@field addr64 ffi.cdata*?
+---@field stack perfclock.Frame[]? innermost first
+---@field fields table<string, any>? a tracepoint's
+---@field format fun(self: perfclock.Sample, template: string): string
+---@field totable fun(self: perfclock.Sample): table
+---@field [string] any
+
+local SAMPLE = C.PERFCLOCK_ROW_SAMPLE
+local HAS_TIME, HAS_ELAPSED = C.PERFCLOCK_HAS_TIME, C.PERFCLOCK_HAS_ELAPSED
+local HAS_WALL, HAS_TASK, HAS_CPU = C.PERFCLOCK_HAS_WALL, C.PERFCLOCK_HAS_TASK, C.PERFCLOCK_HAS_CPU
+local HAS_IP, HAS_PERIOD, HAS_ADDR =
+  C.PERFCLOCK_HAS_IP, C.PERFCLOCK_HAS_PERIOD, C.PERFCLOCK_HAS_ADDR
+local HAS_WEIGHT = C.PERFCLOCK_HAS_WEIGHT
+
+local int64 = ffi.typeof "int64_t" --[[@as any]]
+local seconds = require("perfclock.time.duration").seconds
+
+---Each takes a row, its recording and its batch.
+---@type table<string, fun(row: any, recording: perfclock.Recording, batch: perfclock.Batch): any>
+local get = {}
+
+local type_names = setmetatable({}, {
+  __index = function(known, number)
+    known[number] = ffi.string(C.perfclock_row_type_name(number))
+    return known[number]
+  end,
+})
+
+function get.type(row)
+  return type_names[row.type]
+end
+
+-- Times -------------------------------------------------------------------------------------------
+
+---@param row any
+---@param recording perfclock.Recording
+---@return boolean
+local function has_wall(row, recording)
+  if band(row.has, HAS_WALL) ~= 0 then return true end
+  require("perfclock.clock").explain(recording)
+  return false
+end
+
+function get.when(row, recording, batch)
+  if has_wall(row, recording) then return zones.format(batch.timeline.zone, row.wall_ns) end
+end
+
+function get.wall(row, recording)
+  if has_wall(row, recording) then return seconds(row.wall_ns) end
+end
+
+function get.wall_ns(row, recording)
+  if has_wall(row, recording) then return row.wall_ns end
+end
+
+function get.time(row)
+  if band(row.has, HAS_TIME) ~= 0 then return seconds(int64(row.time_ns)) end
+end
+
+function get.time_ns(row)
+  if band(row.has, HAS_TIME) ~= 0 then return int64(row.time_ns) end
+end
+
+function get.elapsed(row)
+  if band(row.has, HAS_ELAPSED) ~= 0 then return tonumber(row.elapsed_ns) / 1e9 end
+end
+
+function get.elapsed_ns(row)
+  if band(row.has, HAS_ELAPSED) ~= 0 then return tonumber(row.elapsed_ns) end
+end
+
+-- Who and what ------------------------------------------------------------------------------------
+
+function get.pid(row)
+  if band(row.has, HAS_TASK) ~= 0 then return row.pid end
+end
+
+function get.tid(row)
+  if band(row.has, HAS_TASK) ~= 0 then return row.tid end
+end
+
+function get.cpu(row)
+  if band(row.has, HAS_CPU) ~= 0 then return row.cpu end
+end
+
+function get.comm(row, recording)
+  if row.comm ~= nil then return recording:name(row.comm) end
+end
+
+function get.host(_, recording)
+  return recording:host()
+end
+
+function get.event(row, recording)
+  if row.type == SAMPLE then return recording:name(row.event.name) end
+end
+
+function get.period(row)
+  if band(row.has, HAS_PERIOD) ~= 0 then return tonumber(row.period) end
+end
+
+function get.cpu_seconds(row)
+  if band(row.has, HAS_PERIOD) ~= 0 and row.event.counts_ns then
+    return tonumber(row.period) / 1e9
+  end
+end
+
+function get.weight(row)
+  if band(row.has, HAS_WEIGHT) ~= 0 then return tonumber(C.perfclock_row_weight(row)) end
+end
+
+-- Where -------------------------------------------------------------------------------------------
+
+function get.ip(row)
+  if band(row.has, HAS_IP) ~= 0 then return values.address(row.ip) end
+end
+
+function get.ip64(row)
+  if band(row.has, HAS_IP) ~= 0 then return row.ip end
+end
+
+function get.addr(row)
+  if band(row.has, HAS_ADDR) ~= 0 then return values.address(C.perfclock_row_addr(row)) end
+end
+
+function get.addr64(row)
+  if band(row.has, HAS_ADDR) ~= 0 then return C.perfclock_row_addr(row) end
+end
+
+function get.sym(row, recording)
+  if band(row.has, HAS_IP) ~= 0 then return recording:name(C.perfclock_row_frame(row).symbol) end
+end
+
+function get.dso(row, recording)
+  if band(row.has, HAS_IP) ~= 0 then return recording:name(C.perfclock_row_frame(row).object) end
+end
+
+function get.offset(row)
+  local frame = band(row.has, HAS_IP) ~= 0 and C.perfclock_row_frame(row)
+  if frame and frame.resolved then return tonumber(frame.offset) end
+end
+
+function get.kernel(row)
+  if band(row.has, HAS_IP) ~= 0 then return C.perfclock_row_frame(row).kernel end
+end
+
+get.stack = frames.stack
+
+function get.clocks(row, recording)
+  return require("perfclock.clock").other_clocks(row, recording)
+end
+
+-- The handle --------------------------------------------------------------------------------------
+
+local methods = {}
+
+---@param self perfclock.Sample
+---@param template string
+---@return string
+function methods.format(self, template)
+  return require("perfclock.template").format(template, self[1], self[2])
+end
+
+---@param self perfclock.Sample
+---@return table
+function methods.totable(self)
+  return require "perfclock.totable"(self)
+end
+
+for name, method in pairs(methods) do
+  get[name] = function()
+    return method
+  end
+end
+
+local Sample = {
+  ---The fields that every row has a place for, as keys.
+  fields = get,
+}
+
+-- A name that a sample has no value for may be one of another record's own fields.
+function Sample.__index(self, key)
+  local batch = self[1]
+  local row = batch.rows[self[2]]
+  local recording, getter = batch.recordings[row.origin], get[key]
+  if getter then
+    local value = getter(row, recording, batch)
+    if value ~= nil or row.type == SAMPLE then return value end
+  end
+  return require("perfclock.details").get(row, recording, key, get)
+end
+
+function Sample.__tostring(self)
+  return require("perfclock.template").summarize(self)
+end
+
+return Sample
