@@ -31,7 +31,8 @@ function need.events(event)
   need.tool "perf"
   trials[event] = trials[event] or { shell.run { "perf", "stat", "-e", event, "true" } }
   local _, report, status = unpack(trials[event])
-  need.that(status == 0, ("perf cannot open %s: %.160s"):format(event, report:gsub("%s+", " ")))
+  local reason = report:gsub("%s+", " "):sub(1, 160)
+  need.that(status == 0, ("perf cannot open %s: %s"):format(event, reason))
   return not report:find ":u%s"
 end
 
