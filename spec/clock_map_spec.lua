@@ -1,4 +1,4 @@
-local clock_map = require "perfclock.time.clock_map"
+local clock_map = require("perfclock").clock_map
 local ffi = require "ffi"
 
 local int64 = ffi.typeof "int64_t"

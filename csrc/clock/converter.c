@@ -44,3 +44,9 @@ bool perfclock_clock_get_step(const perfclock_clock *clock, size_t index,
 uint64_t perfclock_clock_error(const perfclock_clock *clock, uint64_t first, uint64_t last) {
     return clock_model_error(clock, first, last);
 }
+
+uint64_t perfclock_clock_least_error(const perfclock_clock *clock) {
+    uint64_t least = UINT64_MAX;
+    ARRAY_EACH (pair, &clock->pairs) least = MIN(least, pair->error_ns);
+    return least;
+}

@@ -57,3 +57,5 @@ bool perfclock_clock_get_step(const perfclock_clock *clock, size_t index,
 // How wrong a conversion of the readings from `first` to `last` can be, apart from those that
 // a step leaves in doubt.
 uint64_t perfclock_clock_error(const perfclock_clock *clock, uint64_t first, uint64_t last);
+// The error of its best pair.
+uint64_t perfclock_clock_least_error(const perfclock_clock *clock);

@@ -2,20 +2,12 @@
 local core = require "perfclock.core"
 local duration = require "perfclock.time.duration"
 local ffi = require "ffi"
+local readable = require "perfclock.readable"
 local window = require "perfclock.window"
 
 local C = core.C
 
 local clock = {}
-
-local NAMES = {
-  [-1] = "perf",
-  [0] = "realtime",
-  [1] = "monotonic",
-  [4] = "monotonic_raw",
-  [7] = "boottime",
-  [11] = "tai",
-}
 
 local int64 = ffi.typeof "int64_t" --[[@as any]]
 local wall_out, time_out = ffi.new "int64_t[1]", ffi.new "uint64_t[1]"
@@ -36,14 +28,14 @@ local function to_event(recording, wall_ns)
   return found and int64(time_out[0]) or nil
 end
 
+clock.to_wall, clock.to_event = to_wall, to_event
+
 ---Why a recording has no wall times, and what to do; nil if it has them.
 ---@param recording perfclock.Recording
 ---@return string?
 function clock.missing(recording)
-  if core.string(C.perfclock_recording_clock_source(recording:surveyed())) ~= "none" then
-    return nil
-  end
-  return "it has no clock reference, so times of day are unknown; record with perf record -k mono"
+  if C.perfclock_recording_clock(recording:surveyed()) ~= nil then return nil end
+  return require("perfclock.time.anchor").explain_absence(recording)
 end
 
 ---Says once what a user must know about the wall times that they asked for.
@@ -55,17 +47,99 @@ function clock.explain(recording)
   if missing then recording:say(missing) end
 end
 
----Applies the `anchor` option, before the recording is surveyed.
----@param _ perfclock.Recording
+---Applies the `anchor` option, or else the date in a header that needed `tz`, before the recording
+---is surveyed.
+---@param recording perfclock.Recording
+---@param anchor any
 ---@return string? message if it cannot be applied
-function clock.anchor(_)
-  return "option 'anchor' is not supported"
+function clock.anchor(recording, anchor)
+  return require("perfclock.time.anchor").apply(recording, anchor)
 end
 
----A sample's `clocks`.
----@return table?
-function clock.other_clocks()
-  return nil
+local readings = ffi.new("perfclock_other_clock[?]", C.PERFCLOCK_OTHER_CLOCKS) --[[@as any]]
+
+---A sample's `clocks`: each in seconds, and with "_ns" exactly; a counter in ticks, and with "64".
+---@param row any
+---@return table<string, any>?
+function clock.other_clocks(row)
+  local count = C.perfclock_row_clocks(row, readings)
+  if count == 0 then return nil end
+  local clocks = readable.table {}
+  for index = 0, count - 1 do
+    local name, value = ffi.string(readings[index].name), readings[index].value
+    if readings[index].counts_ticks then
+      clocks[name], clocks[name .. "64"] = tonumber(value), value
+    else
+      clocks[name], clocks[name .. "_ns"] = duration.seconds(value), value
+    end
+  end
+  return clocks
+end
+
+---The steps of a recording's wall clock, as `perfclock_clock_step`s.
+---@param recording perfclock.Recording
+---@return any[]
+function clock.steps(recording)
+  local model, steps = C.perfclock_recording_clock(recording:surveyed()), {}
+  local step = ffi.new "perfclock_clock_step"
+  while model ~= nil and C.perfclock_clock_get_step(model, #steps, step) do
+    steps[#steps + 1] = ffi.new("perfclock_clock_step", step)
+  end
+  return steps
+end
+
+---Where a recording's samples lie in time. Its `first` and `last` are nil if there are none.
+---@class perfclock.Extent
+---@field first perfclock.int64? the event time of the first sample
+---@field last perfclock.int64?
+---@field earliest perfclock.int64? wall time, which after a step back may not be the first sample's
+---@field latest perfclock.int64?
+---@field ended boolean
+
+---@type table<perfclock.Recording, perfclock.Extent>
+local final_extents = setmetatable({}, { __mode = "k" })
+
+---@param extent perfclock.Extent
+---@param wall_ns perfclock.int64?
+local function include(extent, wall_ns)
+  if not wall_ns then return end
+  if not extent.earliest or wall_ns < extent.earliest then extent.earliest = wall_ns end
+  if not extent.latest or wall_ns > extent.latest then extent.latest = wall_ns end
+end
+
+---@param recording perfclock.Recording
+---@return perfclock.Extent
+local function extent_of(recording)
+  if final_extents[recording] then return final_extents[recording] end
+  local totals = recording:totals()
+  local extent = { ended = totals.ended }
+  if totals.first_sample_ns ~= 0 then
+    extent.first, extent.last = int64(totals.first_sample_ns), int64(totals.last_sample_ns)
+    include(extent, to_wall(recording, extent.first))
+    include(extent, to_wall(recording, extent.last))
+    for _, step in ipairs(clock.steps(recording)) do
+      if step.size_ns < 0 and step.by_ns > extent.first and step.by_ns <= extent.last then
+        include(extent, to_wall(recording, step.by_ns - 1))
+        include(extent, to_wall(recording, step.by_ns))
+      end
+    end
+  end
+  final_extents[recording] = extent.ended and extent or nil
+  return extent
+end
+
+---@param inputs perfclock.Input[]
+---@return perfclock.Extent # of which only the wall times mean something, if there are several
+local function joint_extent(inputs)
+  if #inputs == 1 then return extent_of(inputs[1].recording) end
+  local joint = { ended = true }
+  for _, input in ipairs(inputs) do
+    local extent = extent_of(input.recording)
+    joint.ended = joint.ended and extent.ended
+    include(joint, extent.earliest)
+    include(joint, extent.latest)
+  end
+  return joint
 end
 
 ---What gives a time its meaning in a view. Raises if the view has no wall times.
@@ -85,18 +159,12 @@ function clock.context(view)
       return to_event(first, wall_ns)
     end or nil,
     span = function()
-      local first_ns, last_ns, growing
-      for _, input in ipairs(inputs) do
-        local totals = input.recording:totals()
-        growing = growing or not totals.ended
-        if totals.first_sample_ns ~= 0 then
-          local own_first = to_wall(input.recording, totals.first_sample_ns)
-          local own_last = to_wall(input.recording, totals.last_sample_ns)
-          first_ns = first_ns and first_ns < own_first and first_ns or own_first
-          last_ns = last_ns and last_ns > own_last and last_ns or own_last
-        end
-      end
-      return first_ns, last_ns, growing
+      local extent = joint_extent(inputs)
+      return extent.earliest, extent.latest, not extent.ended
+    end,
+    around = function()
+      local start_ns = C.perfclock_recording_start(first.handle)
+      return start_ns ~= 0 and start_ns or int64(os.time()) * 1e9
     end,
   }
 end
@@ -119,49 +187,61 @@ local Span = {
   end,
 }
 
+---@param view perfclock.View
+---@param time_ns perfclock.int64
+---@return table # a moment, whose wall fields are nil if the recording has no reference
+local function moment_at(view, time_ns)
+  local wall_ns = to_wall(view._inputs[1].recording, time_ns)
+  local zone = { zone = view._timeline.zone }
+  local result = wall_ns and require("perfclock.time.moment").new(wall_ns, zone)
+    or readable.table {}
+  result.time, result.time_ns = duration.seconds(time_ns), time_ns
+  return result
+end
+
+---@param view perfclock.View
+---@return table? from
+---@return table? to
+local function ends_of(view)
+  local extent = joint_extent(view._inputs)
+  if #view._inputs > 1 then
+    if not extent.earliest then return nil end
+    local context, moment = clock.context(view), require "perfclock.time.moment"
+    return moment.new(extent.earliest, context), moment.new(extent.latest, context)
+  end
+  if not extent.first then return nil end
+  local from_ns, to_ns = window.event(view._window)
+  local first_ns = from_ns and from_ns > extent.first and from_ns or extent.first
+  local last_ns = to_ns and to_ns < extent.last and to_ns or extent.last
+  return moment_at(view, first_ns), moment_at(view, last_ns > first_ns and last_ns or first_ns)
+end
+
 ---From the recording's first sample to its last, within the view's window.
 ---@param view perfclock.View
 ---@return table
 function clock.span(view)
-  local recording, span = view._inputs[1].recording, setmetatable({ seconds = 0 }, Span)
-  if clock.missing(recording) then
-    local totals = recording:totals()
-    if totals.first_sample_ns == 0 then return span end
-    local first_ns, last_ns = int64(totals.first_sample_ns), int64(totals.last_sample_ns)
-    span.from = { time = duration.seconds(first_ns), time_ns = first_ns }
-    span.to = { time = duration.seconds(last_ns), time_ns = last_ns }
-    span.seconds = duration.seconds(last_ns - first_ns)
-    return span
+  local from, to = ends_of(view)
+  if not from or not to then return setmetatable({ seconds = 0 }, Span) end
+  local from_ns, to_ns = window.wall(view._window)
+  if from_ns or to_ns then
+    local context, moment = clock.context(view), require "perfclock.time.moment"
+    if from_ns and from_ns > from.wall_ns then from = moment.new(from_ns, context) end
+    if to_ns and to_ns < to.wall_ns then to = moment.new(to_ns, context) end
+    if to.wall_ns < from.wall_ns then to = from end
   end
-  local context, moment = clock.context(view), require "perfclock.time.moment"
-  local first_ns, last_ns = context.span()
-  if not first_ns or not last_ns then return span end
-  if context.from_ns and context.from_ns > first_ns then first_ns = context.from_ns end
-  if context.to_ns and context.to_ns < last_ns then last_ns = context.to_ns end
-  if last_ns < first_ns then last_ns = first_ns end
-  span.from, span.to = moment.new(first_ns, context), moment.new(last_ns, context)
-  span.seconds = duration.seconds(last_ns - first_ns)
-  return span
+  -- The wall clock may have been set back by more than the recording lasted.
+  local by_wall = from.wall_ns and to.wall_ns >= from.wall_ns
+  local length_ns = by_wall and to.wall_ns - from.wall_ns or to.time_ns - from.time_ns
+  return setmetatable({ from = from, to = to, seconds = duration.seconds(length_ns) }, Span)
 end
-
----@class perfclock.Clock
----@field id integer? the POSIX id of the event clock
----@field name string?
----@field source string
-
-local Clock = {
-  __tostring = function(self)
-    return ("%s; wall times from %s"):format(self.name, self.source)
-  end,
-}
 
 ---@param view perfclock.View
 ---@return perfclock.Clock
 function clock.of(view)
-  local handle = view._inputs[1].recording:surveyed()
-  local id = C.perfclock_recording_clock_id(handle)
-  local source = core.string(C.perfclock_recording_clock_source(handle))
-  return setmetatable({ id = id >= 0 and id or nil, name = NAMES[id], source = source }, Clock)
+  local timeline = view._timeline
+  local described = timeline.clock or require("perfclock.time.view_clock").new(view)
+  if not timeline.clock and joint_extent(view._inputs).ended then timeline.clock = described end
+  return described
 end
 
 return clock

@@ -27,6 +27,7 @@ local ORDERS = { dmy = true, mdy = true, ymd = true }
 
 ---@class perfclock.Log
 ---@field warnings string[]
+---@field count integer of entries
 ---@field private file perfclock.LogFile
 ---@field private times perfclock.LogTimes
 ---@field private offset_ns perfclock.int64
@@ -121,7 +122,11 @@ local function judge(self, job, context)
     finest = math.min(finest, resolution)
   end
   local first_ns, last_ns, growing = context.span()
-  if not growing and self:seek(first_ns - finest * 1e9 + 1) == self:seek(last_ns + 1) then
+  if
+    first_ns
+    and not growing
+    and self:seek(first_ns - finest * 1e9 + 1) == self:seek(last_ns + 1)
+  then
     -- A quiet log that goes on around the recording is still the right log.
     if dating.distance(job, self.times) > 0 then error(explain_miss(self, job, context), 0) end
     table.insert(self.warnings, explain_miss(self, job, context))
@@ -167,7 +172,7 @@ function log.open(path, options, context)
   local offset_ns = duration.parse(options.offset or 0, "option 'offset'")
   local file = log_file.open(path)
   local style = finder.learn(file:lines())
-  local first_ns, last_ns = context.span()
+  local first_ns, last_ns = moment.vicinity(context)
   local job = {
     file = file,
     style = style,
@@ -182,7 +187,8 @@ function log.open(path, options, context)
     local example = "2027-01-02 14:03:07.250"
     error(("the log %s has no time stamps, such as %s, in any line"):format(path, example), 0)
   end
-  local self = { file = file, times = times, offset_ns = offset_ns, warnings = {} }
+  local self =
+    { file = file, times = times, offset_ns = offset_ns, count = #times.seconds, warnings = {} }
   self.order = order_by_time(times)
   judge(setmetatable(self, Log), job, context)
   return self

@@ -10,6 +10,8 @@ local moment = {}
 ---@field zone perfclock.Zone
 ---The recording's first and last wall time, and true if more may come.
 ---@field span fun(): perfclock.int64?, perfclock.int64?, boolean?
+---A wall time close to a stream's samples, for before the first has come.
+---@field around (fun(): perfclock.int64)?
 ---@field to_event (fun(wall_ns: perfclock.int64): perfclock.int64?)?
 ---@field from_ns perfclock.int64? the window that the view has already
 ---@field to_ns perfclock.int64?
@@ -51,6 +53,17 @@ function moment.new(wall_ns, context, resolution)
     time_ns = time_ns,
     resolution = resolution or 1e-9,
   }, Moment)
+end
+
+---The time that ambiguous stamps are settled by: the span, or else a moment that is close to it.
+---@param context perfclock.TimeContext
+---@return perfclock.int64? first_ns
+---@return perfclock.int64? last_ns
+function moment.vicinity(context)
+  local first_ns, last_ns = context.span()
+  if first_ns or not context.around then return first_ns, last_ns end
+  first_ns = context.around()
+  return first_ns, first_ns
 end
 
 -- Numbers -----------------------------------------------------------------------------------------

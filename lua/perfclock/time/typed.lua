@@ -1,5 +1,6 @@
 -- A time as someone typed or pasted it, settled to one moment by a recording's span.
 local duration = require "perfclock.time.duration"
+local moment = require "perfclock.time.moment"
 local readings = require "perfclock.time.readings"
 local stamp = require "perfclock.time.stamp"
 local zones = require "perfclock.time.zone"
@@ -82,7 +83,7 @@ local function settle(found, context)
   local period = readings.period(found)
   local list = not period and readings.list(found, context.zone) or nil
   if list and #list < 2 then return list end
-  local first_ns, last_ns = context.span()
+  local first_ns, last_ns = moment.vicinity(context)
   if not first_ns then return list end
   local low, high = tonumber(first_ns / 1e9), tonumber(last_ns / 1e9)
   list = list or readings.list(found, context.zone, low, high)
