@@ -30,6 +30,7 @@ static const char *doubt_about(const struct object *object, const struct elf_fil
     if (object->origin.inode && !has_recorded_inode(object, file))
         return "it is not the file that was recorded, which had another inode and no build id";
     int64_t began_ns = library->options.recorded_at_ns;
+    if (!began_ns) began_ns = library->finished_at_ns;
     if (began_ns && changed_at_ns(&file->status) > began_ns)
         return "it changed after the recording began, and no build id was recorded";
     return NULL;
@@ -44,12 +45,10 @@ static bool was_replaced_while_recording(const struct object *object) {
     if (!origin->inode || !options->recorded_at_ns || !elf_file_open(&file, object->path->text))
         return false;
     int64_t changed_ns = nanoseconds(file.status.st_ctim);
-    bool replaced = file.status.st_dev == makedev(origin->major, origin->minor) &&
-                    changed_ns > options->recorded_at_ns &&
-                    changed_at_ns(&file.status) > options->recorded_at_ns &&
-                    changed_at_ns(&file.status) <= options->finished_at_ns &&
-                    build_id_equal(&file.build_id, &object->build_id) &&
-                    !has_recorded_inode(object, &file);
+    bool replaced =
+        file.status.st_dev == makedev(origin->major, origin->minor) &&
+        changed_ns > options->recorded_at_ns && changed_ns <= object->library->finished_at_ns &&
+        build_id_equal(&file.build_id, &object->build_id) && !has_recorded_inode(object, &file);
     elf_file_close(&file);
     return replaced;
 }

@@ -38,7 +38,7 @@ static long own_pid(const struct library *library, const struct jit *jit) {
     for (int count = 0; field && count < 20; count++) field = strchr(field + 1, ' ');
     int64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
     int64_t started_ns = field ? booted_at_ns() + strtoll(field, NULL, 10) * tick_ns : 0;
-    int64_t finished_ns = library->options.finished_at_ns;
+    int64_t finished_ns = library->finished_at_ns;
     long pid = 0;
     if (field && (!finished_ns || started_ns <= finished_ns)) {
         char *at = strstr(read_proc(jit, "status", &text), "\nNSpid:");
@@ -51,7 +51,7 @@ static long own_pid(const struct library *library, const struct jit *jit) {
 
 // Process ids start again at a boot, so a file from after one says nothing about a time before it.
 static bool may_be_recorded_file(const struct library *library, const struct stat *status) {
-    int64_t booted_ns = booted_at_ns(), finished_ns = library->options.finished_at_ns;
+    int64_t booted_ns = booted_at_ns(), finished_ns = library->finished_at_ns;
     bool recorded_earlier = finished_ns && finished_ns < booted_ns;
     return library_is_local(library) &&
            recorded_earlier == (nanoseconds(status->st_mtim) < booted_ns);
@@ -117,8 +117,7 @@ static void read_file(struct library *library, struct jit_file *file,
         ssize_t got = bytes ? file_read_at(descriptor, bytes, size, file->offset) : -1;
         if (got <= 0) break;
         bool last = (size_t)got < size;
-        if (last && read == jit_code_read_map && library->options.finished_at_ns)
-            bytes[got++] = '\n';
+        if (last && read == jit_code_read_map && library->finished_at_ns) bytes[got++] = '\n';
         size_t used = read(&file->code, (struct text){bytes, (size_t)got});
         file->offset += used;
         if (last) break;
@@ -133,7 +132,7 @@ static void read_file(struct library *library, struct jit_file *file,
 
 // A file that a finished recording names is read once. Otherwise the process may still add to it.
 static void refresh(struct library *library, struct jit *jit) {
-    bool finished = library->options.finished_at_ns != 0;
+    bool finished = library->finished_at_ns != 0;
     if (finished && jit->checked_at_ns && jit->dumps_seen == library->jitdump_count) return;
     int64_t time_ns = now_ns(CLOCK_MONOTONIC);
     if (!finished && jit->checked_at_ns && time_ns - jit->checked_at_ns < RECHECK_INTERVAL_NS)
@@ -178,10 +177,10 @@ static bool name_place(struct library *library, struct jit_function *function, u
 bool jit_resolve_from_dump(struct library *library, struct jit *jit, uint64_t address,
                            uint64_t time_ns, struct place *out) {
     const struct jit_code *code = &jit->dump.code;
-    out->changes |= !library->options.finished_at_ns;
+    out->changes |= !library->finished_at_ns;
     struct jit_function *latest = jit_code_at(code, address, UINT64_MAX);
     if (!latest) return false;
-    if (library->options.monotonic && !code->counts_cycles) {
+    if (library->monotonic && !code->counts_cycles) {
         out->changes = true;
         if (latest->since > time_ns) latest = jit_code_at(code, address, time_ns);
         return name_place(library, latest, address, out);

@@ -30,6 +30,11 @@ void library_describe_origin(struct library *library, const char *release, const
     if (recorded_at_ns) library->options.recorded_at_ns = recorded_at_ns;
 }
 
+void library_describe_times(struct library *library, int64_t finished_at_ns, bool monotonic) {
+    library->finished_at_ns = finished_at_ns;
+    library->monotonic = monotonic;
+}
+
 struct library *library_new(struct names *names, struct warnings *warnings,
                             const struct library_options *options) {
     struct library *library = calloc(1, sizeof *library);
@@ -40,8 +45,6 @@ struct library *library_new(struct names *names, struct warnings *warnings,
     set_option(library, &library->options.symfs, options->symfs);
     set_option(library, &library->options.kallsyms, options->kallsyms);
     set_option(library, &library->options.vmlinux, options->vmlinux);
-    library->options.finished_at_ns = options->finished_at_ns;
-    library->options.monotonic = options->monotonic;
     library_describe_origin(library, options->recorded_release, options->recorded_arch,
                             options->recorded_host, options->recorded_at_ns);
     return library;

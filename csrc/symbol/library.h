@@ -19,8 +19,6 @@ struct library_options {
     bool demangle;
     const char *recorded_release, *recorded_arch, *recorded_host;
     int64_t recorded_at_ns; // the wall time at which the recording began, or 0
-    int64_t finished_at_ns; // and at which its file was last written; 0 while it may grow
-    bool monotonic;         // its times are CLOCK_MONOTONIC's, as a jitdump's are
 };
 
 // NULL when out of memory. The names and warnings must outlive the library.
@@ -31,6 +29,10 @@ void library_free(struct library *library);
 // For a pipe, whose features come later. Call it before any lookup; NULL and 0 change nothing.
 void library_describe_origin(struct library *library, const char *release, const char *arch,
                              const char *host, int64_t recorded_at_ns);
+
+// Says when the recording ended, or 0 while it may grow, and whether its times are those of
+// CLOCK_MONOTONIC, as a jitdump's are. Call it before any lookup.
+void library_describe_times(struct library *library, int64_t finished_at_ns, bool monotonic);
 
 // From the BUILD_ID feature or record.
 void library_declare_build_id(struct library *library, struct text path, const struct build_id *id);
@@ -64,8 +66,9 @@ const perfclock_name *object_name(const struct object *object);
 struct place {
     const perfclock_name *symbol; // NULL: no symbol covers the address
     uint64_t symbol_offset;
-    uint64_t object_offset; // the address as perf script prints it in a call chain
-    bool changes;           // the answer depends on the time, so it must not be cached
+    uint64_t object_offset;  // the address as perf script prints it in a call chain
+    uint64_t linked_address; // as the object's own tables have it; 0 if that is not known
+    bool changes;            // the answer depends on the time, so it must not be cached
 };
 
 // Loads the object on first use. Never fails: problems become warnings.
@@ -82,12 +85,14 @@ struct source {
     uint32_t line;
 };
 
-enum { SOURCES_LIMIT = 128 };
+// The inlined functions at an address, innermost first, and last the function that holds them.
+struct sources {
+    size_t count; // at least one
+    struct source items[];
+};
 
-// Gives the inlined functions at an address, innermost first, and last the function that holds
-// them. Returns how many, at least one.
-size_t mapping_locate(const struct mapping *mapping, uint64_t address,
-                      struct source sources[SOURCES_LIMIT]);
+// For a place's `linked_address`. The answer lives as long as the library.
+const struct sources *object_locate(struct object *object, uint64_t linked_address);
 
 // What the addresses of symbols inside a recording count from, before a bias is added.
 enum embedded_addressing { EMBEDDED_ABSOLUTE, EMBEDDED_IN_FILE, EMBEDDED_IN_MAPPING };

@@ -22,6 +22,8 @@ struct lines {
     uint64_t shift;        // from the addresses of the object's symbols to those here
     spans units;
     struct map functions; // a unit's offset -> its spans, once one of them is wanted
+    struct map located;   // an address -> its sources
+    struct arena arena;
 };
 
 // ---- Spans ----
@@ -150,6 +152,8 @@ void lines_free(struct lines *lines) {
         free(slot->pointer);
     }
     map_free(&lines->functions);
+    map_free(&lines->located);
+    arena_free(&lines->arena);
     free(lines->units.items);
     dwarf_end(lines->dwarf);
     dwarf_end(lines->shared);
@@ -210,26 +214,17 @@ static struct source call_site(struct names *names, Dwarf_Die *unit, Dwarf_Die *
     return source_at(names, unit, dwarf_filesrc(files, file, NULL, NULL), line);
 }
 
-size_t mapping_locate(const struct mapping *mapping, uint64_t address,
-                      struct source sources[SOURCES_LIMIT]) {
-    struct object *object = mapping->object;
+static size_t locate(struct object *object, uint64_t address, struct source *sources) {
+    Dwarf_Die *unit = spans_find(&object->lines->units, address);
     sources[0] = (struct source){0};
-    if (object->kind != OBJECT_FILE && object->kind != OBJECT_VDSO && object->kind != OBJECT_KERNEL)
-        return 1;
-    object_load(object);
-    struct lines *lines =
-        mapping_translate(mapping, address, &address) ? object_lines(object) : NULL;
-    if (lines) address += lines->shift;
-    Dwarf_Die *unit = lines ? spans_find(&lines->units, address) : NULL;
     if (!unit) return 1;
-
     const struct naming *naming = &object->library->naming;
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line;
     if (dwarf_lineno(row, &line) == 0)
         sources[0] = source_at(naming->names, unit, dwarf_linesrc(row, NULL, NULL), (uint32_t)line);
 
-    Dwarf_Die calls[SOURCES_LIMIT - 1], *function = spans_find(functions_of(object, unit), address);
+    Dwarf_Die calls[NESTING_LIMIT], *function = spans_find(functions_of(object, unit), address);
     size_t count = function ? find_calls(*function, address, calls, LENGTH_OF(calls)) : 0;
     for (size_t index = 0; index < count; index++) {
         Dwarf_Die *call = &calls[count - 1 - index];
@@ -237,4 +232,23 @@ size_t mapping_locate(const struct mapping *mapping, uint64_t address,
         sources[index + 1] = call_site(naming->names, unit, call);
     }
     return count + 1;
+}
+
+const struct sources *object_locate(struct object *object, uint64_t linked_address) {
+    static const struct sources unknown = {1, {{0}}};
+    bool may_have_lines =
+        linked_address && object_has_files(object) && object->kind != OBJECT_MODULE;
+    struct lines *lines = may_have_lines ? object_lines(object) : NULL;
+    struct map_slot *slot =
+        lines && lines->units.count ? map_insert(&lines->located, linked_address, 0) : NULL;
+    if (!slot) return &unknown;
+    if (slot->pointer) return slot->pointer;
+    struct source found[NESTING_LIMIT + 1];
+    size_t count = locate(object, linked_address + lines->shift, found);
+    struct sources *sources =
+        arena_allocate(&lines->arena, sizeof *sources + count * sizeof *found);
+    if (!sources) return &unknown;
+    sources->count = count;
+    memcpy(sources->items, found, count * sizeof *found);
+    return slot->pointer = sources;
 }

@@ -165,6 +165,7 @@ void mapping_resolve(const struct mapping *mapping, uint64_t address, uint64_t t
         out->symbol = object->name;
         out->symbol_offset = address - object->origin.start;
     } else if (mapping_translate(mapping, address, &own_address)) {
+        out->linked_address = own_address;
         out->symbol = find_symbol(object, own_address, &out->symbol_offset);
     }
     if (!out->symbol) out->symbol_offset = 0;

@@ -70,6 +70,8 @@ struct library {
     struct naming naming;
     struct warnings *warnings;
     struct library_options options;
+    int64_t finished_at_ns; // 0 while the recording may grow
+    bool monotonic;
     struct utsname machine;
     struct arena texts;
 
