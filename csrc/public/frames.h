@@ -1,15 +1,24 @@
 // ---- Frames ----
 
+// All that is needed to find a frame's source line later. It is valid as long as the recording is.
+typedef struct perfclock_code {
+    struct object *object; // or NULL
+    uint64_t address;      // as the object's own tables have it
+    uint32_t depth;        // how many inlined functions lie further in
+} perfclock_code;
+
 typedef struct perfclock_frame {
     uint64_t ip;
     uint64_t offset;                       // into the symbol
     uint64_t object_offset;                // the address as perf script prints it in a call chain
     const perfclock_name *symbol, *object; // "[unknown]" rather than NULL
     const struct perfclock_frame *outer;   // the function that this one was inlined into, or NULL
-    uint32_t id;                           // no other frame of the recording has had it
-    bool resolved, mapped;                 // whether the symbol, and the object, are known
+    perfclock_code code;
+    uint32_t id;           // no other frame of the recording has had it
+    bool resolved, mapped; // whether the symbol, and the object, are known
     bool kernel;
-    bool changes; // the same address may have another frame at another time
+    bool truncated; // it is no function, but marks where a stack was cut short
+    bool changes;   // the same address may have another frame at another time
 } perfclock_frame;
 
 // Frames are valid until the next of these calls on the same recording; their names stay.
@@ -18,3 +27,6 @@ typedef struct perfclock_frame {
 const perfclock_frame *perfclock_row_frame(const perfclock_row *row);
 // A sample's frames, innermost first; NULL if it has no stack.
 const perfclock_frame *const *perfclock_row_stack(const perfclock_row *row, uint32_t *count);
+
+// The source file of some code, and its line; NULL if that is not known.
+const perfclock_name *perfclock_code_source(const perfclock_code *code, uint32_t *line);

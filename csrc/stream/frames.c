@@ -1,7 +1,10 @@
 #include "stream/frames.h"
 
+#include "format/features.h"
 #include "format/sample.h"
 #include "stream/recording.h"
+#include "stream/symbols.h"
+#include "stream/unwinding.h"
 
 #include <stdlib.h>
 
@@ -14,15 +17,22 @@ struct frames {
     size_t cached;
     uint32_t last_id;
     perfclock_frame unknown; // also stands in when memory runs out
-    ARRAY(struct call) calls;
+    const perfclock_name *truncated;
+    bool expands_inlined;
+    bool ready;                 // the library has been briefed, and `arch` read
+    const perfclock_name *arch; // or NULL
+    call_list calls;
     ARRAY(const perfclock_frame *) stack;
 };
 
 struct frames *frames_new(perfclock_recording *recording, const perfclock_open_options *options) {
-    (void)options;
     const perfclock_name *unknown = names_intern_string(&recording->names, "[unknown]");
-    struct frames *frames = unknown ? calloc(1, sizeof *frames) : NULL;
-    if (frames) frames->unknown = (perfclock_frame){.symbol = unknown, .object = unknown};
+    const perfclock_name *truncated = names_intern_string(&recording->names, "[truncated]");
+    struct frames *frames = unknown && truncated ? calloc(1, sizeof *frames) : NULL;
+    if (!frames) return NULL;
+    frames->unknown = (perfclock_frame){.symbol = unknown, .object = unknown};
+    frames->truncated = truncated;
+    frames->expands_inlined = options->inline_frames;
     return frames;
 }
 
@@ -34,6 +44,17 @@ void frames_free(struct frames *frames) {
     free(frames->stack.items);
     free(frames);
 }
+
+// Waits for the first lookup, when a row exists and so the recording has been surveyed.
+static void frames_get_ready(struct frames *frames, perfclock_recording *recording) {
+    if (LIKELY(frames->ready)) return;
+    frames->ready = true;
+    recording_brief_library(recording);
+    struct text arch = feature_text(&recording->catalog, FEATURE_ARCH);
+    if (arch.length) frames->arch = names_intern(&recording->names, arch.start, arch.length);
+}
+
+// ---- From a sample to its calls ----
 
 static unsigned flags_of_context(uint64_t context) {
     if (context == PERF_CONTEXT_KERNEL) return CALL_KERNEL;
@@ -49,7 +70,7 @@ static void add_chain(struct frames *frames, const perfclock_row *row, struct cu
         uint64_t word = cursor_u64(&chain);
         if (LIKELY(word < PERF_CONTEXT_MAX)) {
             if (!ARRAY_PUSH(&frames->calls, (struct call){word, flags})) return;
-            if (!(flags & CALL_KERNEL)) flags |= CALL_RETURN;
+            flags |= CALL_RETURN;
         } else if (word != CONTEXT_USER_DEFERRED) {
             flags = flags_of_context(word);
         } else {
@@ -63,19 +84,29 @@ struct calls row_calls(const perfclock_row *row) {
     struct frames *frames = row->event->recording->frames;
     struct record record = row_record(row);
     frames->calls.count = 0;
-    if (row->has & PERFCLOCK_HAS_STACK)
-        add_chain(frames, row, sample_callchain(row->event->attr, &record), false);
+    if (!(row->has & PERFCLOCK_HAS_STACK)) return (struct calls){frames->calls.items, 0};
+    add_chain(frames, row, sample_callchain(row->event->attr, &record), false);
+    if (attr_has_other_stack(row->event->attr)) {
+        frames_get_ready(frames, row->event->recording);
+        row_complete_calls(row, frames->arch ? frames->arch->text : NULL, &frames->calls);
+    }
     return (struct calls){frames->calls.items, frames->calls.count};
 }
+
+// ---- From a call to its frames ----
 
 static struct place place_of(const struct mapping *mapping, struct call call, uint64_t time_ns) {
     struct place place, before;
     mapping_resolve(mapping, call.address, time_ns, &place);
-    if (!(call.flags & CALL_RETURN) || !place.symbol || place.symbol_offset ||
-        call.address == mapping->start)
+    if (!(call.flags & CALL_RETURN) || call.address == mapping->start) return place;
+    if (!place.symbol || place.symbol_offset) {
+        // The line, and the inlined functions, are those of the call itself.
+        if (place.linked_address) place.linked_address--;
         return place;
+    }
     // A call that never returns can be a function's last instruction, so that its return address is
-    // the first of the next function's.
+    // the first of the next function's. In the kernel, that is more often an interrupted address.
+    if (call.flags & CALL_KERNEL) return place;
     mapping_resolve(mapping, call.address - 1, time_ns, &before);
     if (!before.symbol) return place;
     before.symbol_offset++;
@@ -83,29 +114,62 @@ static struct place place_of(const struct mapping *mapping, struct call call, ui
     return before;
 }
 
-static const perfclock_frame *frame_make(struct frames *frames, const perfclock_row *row,
-                                         struct call call) {
-    perfclock_frame *frame = arena_allocate(&frames->arena, sizeof *frame);
-    if (!frame) return &frames->unknown;
-    frames->cached++;
-    *frame = frames->unknown;
-    frame->id = ++frames->last_id;
-    frame->ip = frame->object_offset = call.address;
-    frame->kernel = call.flags & CALL_KERNEL;
-    const struct mapping *mapping =
-        call.flags & CALL_FOREIGN ? NULL : mappings_find(call_mappings(row, call), call.address);
-    if (mapping) {
-        struct place place = place_of(mapping, call, row->time_ns);
-        frame->mapped = true;
-        frame->object = object_name(mapping->object);
-        frame->object_offset = place.object_offset;
-        frame->resolved = place.symbol;
-        frame->symbol = place.symbol ? place.symbol : frame->symbol;
-        frame->offset = place.symbol_offset;
-        frame->changes = place.changes;
+// The frame of the function that holds the address, without an id yet.
+static perfclock_frame frame_describe(struct frames *frames, const perfclock_row *row,
+                                      struct call call) {
+    perfclock_frame frame = frames->unknown;
+    frame.ip = frame.object_offset = call.address;
+    frame.kernel = call.flags & CALL_KERNEL;
+    frame.truncated = call.flags & CALL_TRUNCATED;
+    if (frame.truncated) frame.symbol = frames->truncated;
+    const struct mapping *mapping = call.flags & (CALL_FOREIGN | CALL_TRUNCATED)
+                                        ? NULL
+                                        : mappings_find(call_mappings(row, call), call.address);
+    if (!mapping) return frame;
+    frames_get_ready(frames, row->event->recording);
+    struct place place = place_of(mapping, call, row->time_ns);
+    frame.mapped = true;
+    frame.object = object_name(mapping->object);
+    frame.object_offset = place.object_offset;
+    frame.resolved = place.symbol;
+    if (place.symbol) frame.symbol = place.symbol;
+    frame.offset = place.symbol_offset;
+    frame.changes = place.changes;
+    frame.code = (perfclock_code){mapping->object, place.linked_address, 0};
+    return frame;
+}
+
+// Keeps a frame and, before it, one for each function that is inlined there. Returns the innermost.
+static perfclock_frame *frame_keep(struct frames *frames, const perfclock_frame *holder) {
+    const struct sources *sources = frames->expands_inlined && holder->resolved
+                                        ? object_locate(holder->code.object, holder->code.address)
+                                        : NULL;
+    size_t count = sources ? sources->count : 1;
+    perfclock_frame *kept = arena_allocate(&frames->arena, count * sizeof *kept);
+    if (!kept) return NULL;
+    frames->cached += count;
+    for (uint32_t depth = 0; depth < count; depth++) {
+        perfclock_frame *frame = &kept[depth];
+        *frame = *holder;
+        frame->id = ++frames->last_id;
+        frame->code.depth = depth;
+        if (depth == count - 1) break;
+        const perfclock_name *function = sources->items[depth].function;
+        frame->symbol = function ? function : frames->unknown.symbol;
+        frame->outer = frame + 1;
     }
-    struct map_slot *slot =
-        frame->changes ? NULL : map_insert(&frames->cache, call.address, call_key(row, call));
+    return kept;
+}
+
+// `earlier` is what the call gave at another time, or NULL.
+static const perfclock_frame *frame_make(struct frames *frames, const perfclock_row *row,
+                                         struct call call, const perfclock_frame *earlier) {
+    perfclock_frame holder = frame_describe(frames, row, call);
+    if (earlier && earlier->symbol == holder.symbol && earlier->offset == holder.offset)
+        return earlier;
+    perfclock_frame *frame = frame_keep(frames, &holder);
+    if (!frame) return &frames->unknown;
+    struct map_slot *slot = map_insert(&frames->cache, call.address, call_key(row, call));
     if (slot) slot->pointer = frame;
     return frame;
 }
@@ -113,7 +177,7 @@ static const perfclock_frame *frame_make(struct frames *frames, const perfclock_
 static inline const perfclock_frame *frame_find(struct frames *frames, const perfclock_row *row,
                                                 struct call call) {
     const perfclock_frame *frame = map_get(&frames->cache, call.address, call_key(row, call));
-    return LIKELY(frame) ? frame : frame_make(frames, row, call);
+    return LIKELY(frame && !frame->changes) ? frame : frame_make(frames, row, call, frame);
 }
 
 // The recording's frames, of which none that were given out before need stay.
@@ -148,4 +212,12 @@ const perfclock_frame *const *perfclock_row_stack(const perfclock_row *row, uint
             if (!ARRAY_PUSH(&frames->stack, frame)) return NULL;
     *count = (uint32_t)frames->stack.count;
     return *count ? frames->stack.items : none;
+}
+
+const perfclock_name *perfclock_code_source(const perfclock_code *code, uint32_t *line) {
+    *line = 0;
+    if (!code->object) return NULL;
+    const struct source *source = &object_locate(code->object, code->address)->items[code->depth];
+    *line = source->line;
+    return source->file;
 }

@@ -13,8 +13,9 @@ void frames_free(struct frames *frames);
 
 enum call_flag {
     CALL_KERNEL = 1,
-    CALL_FOREIGN = 2, // in a guest or a hypervisor, whose mappings are not known
-    CALL_RETURN = 4,  // a return address, which lies just after the call
+    CALL_FOREIGN = 2,   // in a guest or a hypervisor, whose mappings are not known
+    CALL_RETURN = 4,    // a return address, which lies just after the call
+    CALL_TRUNCATED = 8, // no address, but the end of a stack that was cut short
 };
 
 struct call {

@@ -33,7 +33,9 @@ static const struct unwind_arch aarch64 = {
     .context = IN_ORDER,
 };
 
-const struct unwind_arch *unwind_arch_named(const char *name) {
+const struct unwind_arch *unwind_arch_of(const char *name, uint64_t register_mask) {
+    if (!name)
+        return register_mask == 0xff0fff ? &x86_64 : register_mask == 0x1ffffffff ? &aarch64 : NULL;
     if (strcmp(name, "x86_64") == 0) return &x86_64;
     return strcmp(name, "aarch64") == 0 || strcmp(name, "arm64") == 0 ? &aarch64 : NULL;
 }

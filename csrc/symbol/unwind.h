@@ -4,8 +4,9 @@
 #include "symbol/library.h"
 
 struct unwind_arch;
-// For a name as `uname -m` gives it; NULL if such stacks cannot be unwound.
-const struct unwind_arch *unwind_arch_named(const char *name);
+// For a name as `uname -m` gives it or, where that is NULL, for the registers that perf samples
+// there. NULL if such stacks cannot be unwound.
+const struct unwind_arch *unwind_arch_of(const char *name, uint64_t register_mask);
 
 // A thread as a sample caught it.
 struct unwind_start {

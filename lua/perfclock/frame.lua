@@ -18,23 +18,52 @@ local frame = {}
 ---@field offset number? into the symbol
 ---@field dso string
 ---@field kernel boolean
----@field inlined boolean
+---@field inlined boolean into the function of the next frame
+---@field truncated boolean it is no function, but marks where the stack was cut short
+---@field file string? of the source, read when it is first asked for
+---@field line integer?
 
 ---A frame's fields, as keys.
-frame.FIELDS = { ip = true, sym = true, offset = true, dso = true, kernel = true, inlined = true }
+frame.FIELDS = {
+  ip = true,
+  sym = true,
+  offset = true,
+  dso = true,
+  kernel = true,
+  inlined = true,
+  truncated = true,
+  file = true,
+  line = true,
+}
 
 -- The tables that are kept for reuse start again at this many.
 local KEPT_LIMIT = 50000
 
-local Frame = {
-  __index = function(_, key)
+---@param self perfclock.Frame
+---@return string
+local function describe(self)
+  local offset = self.offset and ("+0x%x"):format(self.offset) or ""
+  return text.printable(("%s %s%s (%s)"):format(self.ip, self.sym, offset, self.dso))
+end
+
+local line = ffi.new "uint32_t[1]"
+local Code = ffi.typeof "perfclock_code"
+
+---The metatable of one recording's frames. Its `codes` say where to find each frame's source.
+---@param recording perfclock.Recording
+---@return table
+local function new_metatable(recording)
+  local codes = setmetatable({}, { __mode = "k" })
+  local function index(self, key)
     if not frame.FIELDS[key] then error(spelling.unknown("frame field", key, frame.FIELDS), 2) end
-  end,
-  __tostring = function(self)
-    local offset = self.offset and ("+0x%x"):format(self.offset) or ""
-    return text.printable(("%s %s%s (%s)"):format(self.ip, self.sym, offset, self.dso))
-  end,
-}
+    if key ~= "file" and key ~= "line" then return nil end
+    local file = C.perfclock_code_source(codes[self], line)
+    if file == nil then return nil end
+    if key == "file" then return recording:name(file) end
+    return line[0] > 0 and line[0] or nil
+  end
+  return { __index = index, __tostring = describe, codes = codes }
+end
 
 local Stack = readable.lines "(an empty stack)"
 
@@ -44,15 +73,18 @@ local Stack = readable.lines "(an empty stack)"
 local function make(found, recording)
   local kept = recording.frames
   kept.count = (kept.count or 0) + 1
-  kept[found.id] = setmetatable({
+  kept.metatable = kept.metatable or new_metatable(recording)
+  local made = setmetatable({
     ip = values.address(found.ip),
     sym = recording:name(found.symbol),
     offset = found.resolved and tonumber(found.offset) or nil,
     dso = recording:name(found.object),
     kernel = found.kernel,
     inlined = found.outer ~= nil,
-  }, Frame)
-  return kept[found.id]
+    truncated = found.truncated,
+  }, kept.metatable)
+  kept[found.id], kept.metatable.codes[made] = made, Code(found.code)
+  return made
 end
 
 local count = ffi.new "uint32_t[1]"
@@ -82,6 +114,7 @@ function frame.totable(self)
     dso = text.valid(self.dso),
     kernel = self.kernel,
     inlined = self.inlined or nil,
+    truncated = self.truncated or nil,
   }
 end
 
