@@ -94,6 +94,11 @@ struct sources {
 // For a place's `linked_address`. The answer lives as long as the library.
 const struct sources *object_locate(struct object *object, uint64_t linked_address);
 
+// The same for a recorded address, copied; returns how many.
+enum { SOURCES_LIMIT = 257 };
+size_t mapping_locate(const struct mapping *mapping, uint64_t address,
+                      struct source sources[SOURCES_LIMIT]);
+
 // What the addresses of symbols inside a recording count from, before a bias is added.
 enum embedded_addressing { EMBEDDED_ABSOLUTE, EMBEDDED_IN_FILE, EMBEDDED_IN_MAPPING };
 

@@ -252,3 +252,12 @@ const struct sources *object_locate(struct object *object, uint64_t linked_addre
     memcpy(sources->items, found, count * sizeof *found);
     return slot->pointer = sources;
 }
+
+size_t mapping_locate(const struct mapping *mapping, uint64_t address,
+                      struct source sources[SOURCES_LIMIT]) {
+    struct place place;
+    mapping_resolve(mapping, address, 0, &place);
+    const struct sources *found = object_locate(mapping->object, place.linked_address);
+    memcpy(sources, found->items, found->count * sizeof *sources);
+    return found->count;
+}
