@@ -60,10 +60,8 @@ end
 ---@param level integer
 ---@return string
 local function ask_for_level(level)
-  return ("%s; record as root or with CAP_PERFMON, or run `sudo sysctl kernel.perf_event_paranoid=%d`"):format(
-    kernel.paranoia(),
-    level
-  )
+  local advice = "%s; record as root or with CAP_PERFMON, or run `sudo sysctl %s=%d`"
+  return advice:format(kernel.paranoia(), "kernel.perf_event_paranoid", level)
 end
 
 ---Why not even the plainest event opens; nil if it does.
