@@ -11,7 +11,7 @@
 // ---- Starting ----
 
 static void describe_processes(perfclock_capture *capture, struct synthesis *synthesis,
-                               task_list *pids) {
+                               const task_list *pids) {
     size_t unreadable = 0;
     ARRAY_EACH (pid, pids) unreadable += !synthesis_add_process(synthesis, *pid);
     if (unreadable)
@@ -24,7 +24,7 @@ static void describe_processes(perfclock_capture *capture, struct synthesis *syn
 // Called once the kernel reports changes, so that none falls between the two.
 static void describe_existing(perfclock_capture *capture, const perfclock_capture_request *request,
                               struct buffer *out) {
-    struct event_set *events = &capture->drain.events;
+    const struct event_set *events = &capture->drain.events;
     struct synthesis synthesis = {.out = out,
                                   .stamp.sample_type = capture->attr.fields.sample_type,
                                   .data_mappings = capture->attr.fields.mmap_data};
@@ -65,6 +65,7 @@ static bool open_destinations(perfclock_capture *capture, const perfclock_captur
                               perfclock_error *error) {
     struct clock_snapshot first;
     timekeeper_snapshot(&capture->drain.timekeeper, SNAPSHOT_START, &first);
+    capture->first_snapshot = first;
     queue_init(&capture->queue, request->queue_bytes, &capture->attr);
     flight_init(&capture->flight, (uint64_t)request->keep_ns, request->keep_bytes, &capture->attr,
                 &first);
@@ -72,6 +73,10 @@ static bool open_destinations(perfclock_capture *capture, const perfclock_captur
         capture->output =
             capture_file_open(capture, request->output, request->compression, &first, error);
         if (!capture->output) return false;
+        if (request->output_is_read_back && writer_is_stream(capture->output))
+            return error_set(
+                error, "%s is not a regular file, so a recording could not be read back from it",
+                request->output);
     }
     if (!capture->drain.events.settings.from_exec)
         event_set_switch(&capture->drain.events, PIECE_NAMES, true);
@@ -148,8 +153,13 @@ const char *perfclock_capture_warning(perfclock_capture *capture, uint32_t index
     return warnings_get(&capture->warnings, index);
 }
 
-int perfclock_capture_descriptor(const perfclock_capture *capture) {
+int perfclock_capture_descriptor(perfclock_capture *capture) {
+    capture->descriptor_given = true;
     return capture->ready;
+}
+
+void perfclock_capture_remind(perfclock_capture *capture) {
+    if (capture->running) eventfd_write(capture->ready, 1);
 }
 
 // Called with the lock, so that the time is later than any horizon that has been promised.
@@ -195,6 +205,7 @@ enum capture_step capture_take(perfclock_capture *capture, struct chunk **chunk,
     pthread_mutex_unlock(&capture->lock);
     if (*chunk) return CAPTURE_CHUNK;
     if (!ended) return CAPTURE_QUIET;
+    if (!capture->descriptor_given) perfclock_capture_stop(capture, error);
     return check_outcome(capture, error) ? CAPTURE_END : CAPTURE_FAILED;
 }
 

@@ -41,6 +41,8 @@ struct perfclock_capture {
     clockid_t clock_id;
     int compression;
     bool has_queue, has_flight, running;
+    bool descriptor_given; // so it stays open until the stop
+    struct clock_snapshot first_snapshot;
     int64_t start_ns; // on CLOCK_MONOTONIC
     pthread_t thread;
     int wake;  // an eventfd that ends the drain thread's sleep
@@ -81,6 +83,8 @@ bool capture_file_finish(struct writer *writer, const struct tally *tally, perfc
 
 enum capture_step { CAPTURE_CHUNK, CAPTURE_QUIET, CAPTURE_END, CAPTURE_FAILED };
 
+// Appends the records with which a stream of it begins.
+void capture_describe(perfclock_capture *capture, struct buffer *out);
 // Takes the next chunk, for the caller to release, without waiting. `horizon_ns` is always set.
 enum capture_step capture_take(perfclock_capture *capture, struct chunk **chunk,
                                uint64_t *horizon_ns, perfclock_error *error);

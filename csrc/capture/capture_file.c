@@ -3,15 +3,32 @@
 
 #include <fcntl.h>
 
+static void set_reference(perfclock_capture *capture, const struct clock_snapshot *first) {
+    struct clock_data data = {1, capture->clock_id, (uint64_t)first->wall.value,
+                              (uint64_t)first->wall.event_ns};
+    prologue_set_clock_data(&capture->prologue, &data);
+}
+
+static bool make_boot_record(const struct clock_snapshot *first, struct private_record *boot) {
+    *boot =
+        (struct private_record){.kind = PRIVATE_BOOT, .time_ns = (uint64_t)first->wall.event_ns};
+    return boot_id_read(boot->boot_id);
+}
+
+void capture_describe(perfclock_capture *capture, struct buffer *out) {
+    set_reference(capture, &capture->first_snapshot);
+    prologue_write_records(&capture->prologue, out);
+    out->failed |= prologue_failed(&capture->prologue);
+    struct private_record boot;
+    if (make_boot_record(&capture->first_snapshot, &boot)) private_record_write(out, &boot);
+}
+
 struct writer *capture_file_open(perfclock_capture *capture, const char *path, int compression,
                                  const struct clock_snapshot *first, perfclock_error *error) {
-    uint64_t event_ns = (uint64_t)first->wall.event_ns;
-    prologue_set_clock_data(
-        &capture->prologue,
-        &(struct clock_data){1, capture->clock_id, (uint64_t)first->wall.value, event_ns});
+    set_reference(capture, first);
     struct writer *writer = writer_open(path, &capture->prologue, compression, error);
-    struct private_record boot = {.kind = PRIVATE_BOOT, .time_ns = event_ns};
-    if (writer && boot_id_read(boot.boot_id)) writer_add_private(writer, &boot);
+    struct private_record boot;
+    if (writer && make_boot_record(first, &boot)) writer_add_private(writer, &boot);
     return writer;
 }
 

@@ -151,7 +151,7 @@ static bool describe_tracepoints(struct prologue *prologue,
 }
 
 bool description_build(struct prologue *prologue, const perfclock_capture_request *request,
-                       struct event_set *events, perfclock_error *error) {
+                       const struct event_set *events, perfclock_error *error) {
     for (uint32_t index = 0; index < request->event_count; index++) {
         struct perf_event_attr attr = event_set_shown_attr(events, index);
         event_set_list_ids(events, index,

@@ -6,4 +6,4 @@
 
 // Fills in everything but CLOCK_DATA, which depends on where a file begins.
 bool description_build(struct prologue *prologue, const perfclock_capture_request *request,
-                       struct event_set *events, perfclock_error *error);
+                       const struct event_set *events, perfclock_error *error);

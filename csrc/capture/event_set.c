@@ -88,7 +88,7 @@ static bool list_targets(struct opening *opening, pid_t child) {
 }
 
 // A thread that appeared while events were being opened may have inherited all, some or none.
-static bool threads_appeared(struct opening *opening) {
+static bool threads_appeared(const struct opening *opening) {
     task_list now = {0};
     ARRAY_EACH (pid, &opening->set->processes) machine_list_threads(*pid, &now);
     // Both lists are in order of creation within each process.
@@ -265,7 +265,7 @@ bool event_set_open(struct event_set *set, const perfclock_capture_request *requ
     return opened;
 }
 
-void event_set_switch(struct event_set *set, enum piece_kind kind, bool on) {
+void event_set_switch(const struct event_set *set, enum piece_kind kind, bool on) {
     ARRAY_EACH (ring, &set->rings) {
         if (ring->kind != kind) continue;
         ARRAY_EACH (writer, &ring->writers)
@@ -273,14 +273,14 @@ void event_set_switch(struct event_set *set, enum piece_kind kind, bool on) {
     }
 }
 
-uint64_t event_set_unreported_losses(struct event_set *set, struct ring *ring) {
+uint64_t event_set_unreported_losses(const struct event_set *set, const struct ring *ring) {
     uint64_t lost = 0;
     ARRAY_EACH (writer, &ring->writers)
         lost += event_read_lost(writer->descriptor, &set->attrs.items[writer->event]);
     return lost - MIN(lost, ring->lost_reported);
 }
 
-void event_set_list_ids(struct event_set *set, uint32_t event, struct buffer *ids) {
+void event_set_list_ids(const struct event_set *set, uint32_t event, struct buffer *ids) {
     ARRAY_EACH (ring, &set->rings) {
         ARRAY_EACH (writer, &ring->writers) {
             uint64_t id = 0;
@@ -291,7 +291,7 @@ void event_set_list_ids(struct event_set *set, uint32_t event, struct buffer *id
     }
 }
 
-struct perf_event_attr event_set_shown_attr(struct event_set *set, uint32_t event) {
+struct perf_event_attr event_set_shown_attr(const struct event_set *set, uint32_t event) {
     struct perf_event_attr attr = set->attrs.items[event];
     if (event > 0) return attr;
     const struct perf_event_attr *names = &set->attrs.items[set->requested];
@@ -301,7 +301,7 @@ struct perf_event_attr event_set_shown_attr(struct event_set *set, uint32_t even
     return attr;
 }
 
-bool event_set_samples_kernel(struct event_set *set) {
+bool event_set_samples_kernel(const struct event_set *set) {
     ARRAY_EACH (attr, &set->attrs)
         if (!attr->exclude_kernel) return true;
     return false;

@@ -21,12 +21,12 @@ struct event_set {
 bool event_set_open(struct event_set *set, const perfclock_capture_request *request, pid_t child,
                     perfclock_refusal *refusal, perfclock_error *error);
 // Switches the events that write to rings of one kind.
-void event_set_switch(struct event_set *set, enum piece_kind kind, bool on);
+void event_set_switch(const struct event_set *set, enum piece_kind kind, bool on);
 // How many lost records the kernel has counted for this ring but not yet reported in it.
-uint64_t event_set_unreported_losses(struct event_set *set, struct ring *ring);
+uint64_t event_set_unreported_losses(const struct event_set *set, const struct ring *ring);
 // Appends the 64-bit ids by which records refer to an event. Our own events count as the first.
-void event_set_list_ids(struct event_set *set, uint32_t event, struct buffer *ids);
+void event_set_list_ids(const struct event_set *set, uint32_t event, struct buffer *ids);
 // The attr to show for an event: the first one also asks for what our own events deliver.
-struct perf_event_attr event_set_shown_attr(struct event_set *set, uint32_t event);
-bool event_set_samples_kernel(struct event_set *set);
+struct perf_event_attr event_set_shown_attr(const struct event_set *set, uint32_t event);
+bool event_set_samples_kernel(const struct event_set *set);
 void event_set_close(struct event_set *set);

@@ -95,7 +95,7 @@ static void apply_fork(struct ledger *ledger, const struct fork_record *fork) {
     if (!thread) return;
     const struct ledger_thread *parent = map_get(&ledger->threads, (uint32_t)fork->parent_tid, 0);
     if (parent) memmove(thread->name, parent->name, sizeof thread->name);
-    struct ledger_process *from = map_get(&ledger->processes, (uint32_t)fork->parent_pid, 0);
+    const struct ledger_process *from = map_get(&ledger->processes, (uint32_t)fork->parent_pid, 0);
     if (fork->pid == fork->parent_pid || !from) return;
     struct ledger_process *process = obtain_process(ledger, fork->pid);
     forget_mappings(process);
@@ -170,7 +170,7 @@ void ledger_write(const struct ledger *ledger, uint64_t time_ns, struct buffer *
     write_names(ledger, &stamp, true, out);
     write_names(ledger, &stamp, false, out);
     MAP_EACH (slot, &ledger->processes) {
-        struct ledger_process *process = slot->pointer;
+        const struct ledger_process *process = slot->pointer;
         ARRAY_EACH (mapping, &process->mappings) {
             struct mmap_record own = *mapping; // it may have been inherited
             own.pid = (int32_t)slot->first;

@@ -71,7 +71,7 @@ pid_t machine_parent_of(pid_t tid) {
     return status_number(tid, "PPid");
 }
 
-bool task_list_has(task_list *list, pid_t id) {
+bool task_list_has(const task_list *list, pid_t id) {
     ARRAY_EACH (item, list)
         if (*item == id) return true;
     return false;

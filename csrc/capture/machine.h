@@ -21,4 +21,4 @@ bool machine_list_threads(pid_t pid, task_list *tids);
 pid_t machine_process_of(pid_t tid);
 pid_t machine_parent_of(pid_t tid);
 
-bool task_list_has(task_list *list, pid_t id);
+bool task_list_has(const task_list *list, pid_t id);

@@ -39,7 +39,7 @@ void prologue_set_clock_data(struct prologue *prologue, const struct clock_data 
     encode_u64(payload, data->event_ns);
 }
 
-bool prologue_failed(struct prologue *prologue) {
+bool prologue_failed(const struct prologue *prologue) {
     bool failed = prologue->failed;
     ARRAY_EACH (event, &prologue->events) failed |= event->name.failed || event->ids.failed;
     for (unsigned feature = 0; feature < FEATURE_COUNT; feature++)
@@ -65,7 +65,7 @@ void encode_sized_text(struct buffer *out, const char *text) {
     buffer_repeat(out, 0, size - length);
 }
 
-void prologue_write_event_descriptions(struct prologue *prologue, struct buffer *out) {
+void prologue_write_event_descriptions(const struct prologue *prologue, struct buffer *out) {
     encode_u32(out, (uint32_t)prologue->events.count);
     encode_u32(out, ATTR_SIZE);
     ARRAY_EACH (event, &prologue->events) {
@@ -76,7 +76,7 @@ void prologue_write_event_descriptions(struct prologue *prologue, struct buffer 
     }
 }
 
-static void write_attr(struct prologue *prologue, size_t index, struct buffer *out) {
+static void write_attr(const struct prologue *prologue, size_t index, struct buffer *out) {
     const struct prologue_event *event = &prologue->events.items[index];
     struct cursor ids = cursor_over(event->ids.data, event->ids.length, false);
     size_t start = encode_record_begin(out, RECORD_ATTR, 0);
@@ -120,7 +120,7 @@ static void write_tracing_data(const struct buffer *payload, struct buffer *out)
     encode_padding(out, start, 8);
 }
 
-void prologue_write_records(struct prologue *prologue, struct buffer *out) {
+void prologue_write_records(const struct prologue *prologue, struct buffer *out) {
     for (size_t index = 0; index < prologue->events.count; index++)
         write_attr(prologue, index, out);
     struct buffer descriptions = {0};

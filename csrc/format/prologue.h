@@ -27,12 +27,12 @@ struct buffer *prologue_add_event(struct prologue *prologue, const struct perf_e
 // Makes a feature present and empty, and returns the buffer for its payload.
 struct buffer *prologue_feature(struct prologue *prologue, enum feature feature);
 void prologue_set_clock_data(struct prologue *prologue, const struct clock_data *data);
-bool prologue_failed(struct prologue *prologue);
+bool prologue_failed(const struct prologue *prologue);
 void prologue_free(struct prologue *prologue);
 
 // Appends a string as features hold them: a 32-bit size, then padded text.
 void encode_sized_text(struct buffer *out, const char *text);
 // Appends the payload of the EVENT_DESC feature.
-void prologue_write_event_descriptions(struct prologue *prologue, struct buffer *out);
+void prologue_write_event_descriptions(const struct prologue *prologue, struct buffer *out);
 // Appends the records with which pipe format begins, after its 16-byte header.
-void prologue_write_records(struct prologue *prologue, struct buffer *out);
+void prologue_write_records(const struct prologue *prologue, struct buffer *out);

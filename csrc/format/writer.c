@@ -78,7 +78,7 @@ static void encode_section(struct buffer *out, uint64_t offset, uint64_t size) {
 }
 
 // Appends the payloads, and lists them in the table and the bitmap.
-static void lay_features(struct writer *writer, struct prologue *prologue, uint64_t *bitmap) {
+static void lay_features(struct writer *writer, const struct prologue *prologue, uint64_t *bitmap) {
     struct buffer *out = &writer->gathered;
     for (unsigned feature = FEATURE_TRACING_DATA; feature < FEATURE_COUNT; feature++) {
         const struct buffer *payload = &prologue->features[feature];
@@ -96,7 +96,7 @@ static void lay_features(struct writer *writer, struct prologue *prologue, uint6
     }
 }
 
-static void lay_file_start(struct writer *writer, struct prologue *prologue) {
+static void lay_file_start(struct writer *writer, const struct prologue *prologue) {
     struct buffer *out = &writer->gathered, header = {0};
     buffer_repeat(out, 0, FILE_HEADER_SIZE);
     ARRAY_EACH (event, &prologue->events) buffer_append(out, event->ids.data, event->ids.length);
@@ -142,7 +142,7 @@ static void lay_start(struct writer *writer, const struct prologue *given, int c
     lay_file_start(writer, &prologue);
 }
 
-static bool writer_begin(struct writer *writer, const char *path, struct prologue *prologue,
+static bool writer_begin(struct writer *writer, const char *path, const struct prologue *prologue,
                          int compression, perfclock_error *error) {
     if (!output_file_open(&writer->file, path, error)) return false;
     if (prologue_failed(prologue)) return error_out_of_memory(error);
@@ -155,7 +155,7 @@ static bool writer_begin(struct writer *writer, const char *path, struct prologu
     return !writer->gathered.failed || error_out_of_memory(error);
 }
 
-struct writer *writer_open(const char *path, struct prologue *prologue, int compression,
+struct writer *writer_open(const char *path, const struct prologue *prologue, int compression,
                            perfclock_error *error) {
     struct writer *writer = calloc(1, sizeof *writer);
     if (!writer) return error_out_of_memory(error), NULL;

@@ -14,7 +14,7 @@ struct writer;
 
 // `path` is as for output_file_open, and is left alone until writer_publish. `compression` is a
 // zstd level, or 0. The prologue is not needed afterwards.
-struct writer *writer_open(const char *path, struct prologue *prologue, int compression,
+struct writer *writer_open(const char *path, const struct prologue *prologue, int compression,
                            perfclock_error *error);
 // Puts the file in its place, keeping an earlier one as PATH.old. Another thread may be writing.
 bool writer_publish(struct writer *writer, perfclock_error *error);

@@ -70,6 +70,7 @@ typedef struct perfclock_capture_request {
 
     uint32_t ring_pages;             // a power of two; 0: the default, or as much of it as fits
     const char *output;              // a path, "-" for standard output, or NULL
+    bool output_is_read_back;        // so it must be a regular file
     int32_t compression;             // a zstd level, or 0
     const char *const *command_line; // for the file's header; ends with NULL
     uint64_t queue_bytes;            // how much may wait for a reader; 0: there is no reader
@@ -108,7 +109,7 @@ void perfclock_capture_read_progress(perfclock_capture *capture,
 // The warning at `index`, counting from 0, or NULL.
 const char *perfclock_capture_warning(perfclock_capture *capture, uint32_t index);
 // Readable when the reader has something to take. Valid until perfclock_capture_stop.
-int perfclock_capture_descriptor(const perfclock_capture *capture);
+int perfclock_capture_descriptor(perfclock_capture *capture);
 bool perfclock_capture_mark(perfclock_capture *capture, const char *text, size_t length,
                             perfclock_error *error);
 // Writes what the flight recorder holds, up to now, as a complete recording.
@@ -119,3 +120,33 @@ int perfclock_capture_save_in_memory(perfclock_capture *capture, perfclock_error
 // had ended it early. Harmless twice.
 bool perfclock_capture_stop(perfclock_capture *capture, perfclock_error *error);
 void perfclock_capture_free(perfclock_capture *capture);
+
+// ---- Reading a capture ----
+
+// The capture as a stream. Call it once, and free the capture only after the last use of a feed.
+perfclock_recording *perfclock_capture_read(perfclock_capture *capture,
+                                            const perfclock_open_options *options,
+                                            perfclock_error *error);
+// Makes the descriptor readable, for a reader that has stopped short of what there is.
+void perfclock_capture_remind(perfclock_capture *capture);
+
+// Rows taken from a stream, which can be read again and again while their recording lives.
+typedef struct perfclock_portion perfclock_portion;
+
+// Starts as all zeros.
+typedef struct perfclock_portion_facts {
+    uint64_t samples, lost;
+    uint64_t first_ns; // of the earliest row, or 0
+    uint64_t last_ns;  // up to which the stream has been read
+    uint64_t memory;   // in bytes
+    bool has_news;     // it holds more than clock snapshots
+    bool full, ended;
+} perfclock_portion_facts;
+
+perfclock_portion *perfclock_portion_new(void);
+void perfclock_portion_free(perfclock_portion *portion);
+// Adds what the feed has now, having waited for it at most `timeout_ms`.
+bool perfclock_portion_extend(perfclock_portion *portion, perfclock_feed *feed, int timeout_ms,
+                              perfclock_portion_facts *facts, perfclock_error *error);
+perfclock_feed *perfclock_portion_read(perfclock_portion *portion, const perfclock_scan *scan,
+                                       perfclock_error *error);

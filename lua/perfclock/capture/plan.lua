@@ -23,6 +23,8 @@ local plan = {}
 ---@field stacks (boolean|string)? "fp", "fp,DEPTH", "dwarf" or "dwarf,BYTES"
 ---@field addresses boolean?
 ---@field offcpu boolean?
+---@field switches boolean? as `offcpu`, without its stacks
+---@field inherit boolean? false leaves out new threads and processes
 ---@field clockid (string|number)?
 ---@field clocks (string|(string|number)[])?
 ---@field duration perfclock.Duration?
@@ -47,6 +49,8 @@ plan.OPTIONS = {
   stacks = "boolean|string",
   addresses = "boolean",
   offcpu = "boolean",
+  switches = "boolean",
+  inherit = "boolean",
   clockid = "string|number",
   clocks = "string|table",
   duration = "number|string|cdata",
@@ -177,15 +181,21 @@ function plan.parse(options)
   local keeps = options.keep or options.keep_bytes
   local keep_bytes = keeps and parse_size(options.keep_bytes or DEFAULT_KEEP_BYTES, "keep_bytes")
   local queue_bytes = options.queue_bytes or math.min(DEFAULT_QUEUE_BYTES, keep_bytes or math.huge)
+  local command = options.command and parse_command(options.command)
+  local command_line = { "perfclock", "record", command and "--" }
+  for index, word in ipairs(command or {}) do
+    command_line[index + 3] = word
+  end
   local level = options.compress == true and 1 or options.compress
   return {
     warnings = {},
-    command = options.command and parse_command(options.command),
+    command_line = command_line,
+    command = command,
     pids = parse_ids(options.pid, "pid"),
     tids = parse_ids(options.tid, "tid"),
     every_task = options.all or (options.cpus ~= nil and not options.pid and not options.tid),
     addresses = options.addresses,
-    switches = options.offcpu,
+    switches = options.offcpu or options.switches,
     clock = clocks.for_events(options.clockid or "monotonic"),
     clocks = clocks.further(options.clocks or {}),
     duration_ns = options.duration and positive_duration(options.duration, "duration"),

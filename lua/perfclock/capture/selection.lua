@@ -127,6 +127,7 @@ function selection.choose(options, warn)
   local leader, limited = nil, options.offcpu and not privileged
   for _, event in ipairs(chosen) do
     leader = event.follower and leader or event
+    if event.inherit == nil and options.inherit == false then event.inherit = false end
     settle_rate(event, options, warn)
     settle_group(event, leader, warn)
     settings.apply_stacks(event, event.call_graph or stacks)

@@ -54,8 +54,10 @@ end
 
 ---Raises if the capture cannot start.
 ---@param plan perfclock.CapturePlan
+---@param options perfclock.CaptureOptions from which the plan was parsed
 ---@return perfclock.Session
-function Session.start(plan)
+function Session.start(plan, options)
+  require("perfclock.capture.plan").fit_to_machine(plan, options)
   local session = setmetatable({ plan = plan, kept = {} }, Session)
   local refusal = ffi.new "perfclock_refusal" --[[@as any]]
   io.stdout:flush() -- so that what the script has printed comes before what the command prints
@@ -67,6 +69,26 @@ function Session.start(plan)
   end
   session.handle = ffi.gc(handle, C.perfclock_capture_free)
   return session
+end
+
+ffi.cdef "int access(const char *path, int mode);"
+local WRITABLE = 2
+
+---Starts a capture that has no reader, and that `finish` will leave in `plan.output`. Raises as
+---`start` does.
+---@param plan perfclock.CapturePlan
+---@param options perfclock.CaptureOptions
+---@return perfclock.Session
+function Session.start_recording(plan, options)
+  plan.queue_bytes, plan.output = 0, plan.output or "perf.data"
+  if plan.keep_bytes then
+    plan.final_output, plan.output = plan.output, nil
+    local folder = plan.final_output:match "^.*/" or "."
+    if ffi.C.access(folder, WRITABLE) ~= 0 then
+      error(("cannot write to %s: its folder is missing or read-only"):format(plan.final_output), 0)
+    end
+  end
+  return Session.start(plan, options)
 end
 
 ---@return any # a `perfclock_capture_progress`
@@ -104,6 +126,7 @@ function Session:run(tick)
     progress = self:progress()
   end
 end
+jit.off(Session.run) -- compiled code does not notice Ctrl-C
 
 ---@param succeeded boolean
 ---@return true?, string?
@@ -121,6 +144,14 @@ end
 ---@return true?, string?
 function Session:stop()
   return outcome(C.perfclock_capture_stop(self.handle, core.error))
+end
+
+---Ends what `start_recording` began.
+---@return true?, string?
+function Session:finish()
+  local stopped, message = self:stop()
+  if not stopped or not self.plan.final_output then return stopped, message end
+  return self:save(self.plan.final_output)
 end
 
 return Session
