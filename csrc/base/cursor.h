@@ -16,17 +16,17 @@ struct cursor {
     bool overrun;
 };
 
-static inline struct cursor cursor_over(const void *bytes, size_t size, bool swapped) {
+ALWAYS_INLINE struct cursor cursor_over(const void *bytes, size_t size, bool swapped) {
     const uint8_t *start = bytes;
     return (struct cursor){start, size ? start + size : start, swapped, false};
 }
 
-static inline size_t cursor_left(const struct cursor *cursor) {
+ALWAYS_INLINE size_t cursor_left(const struct cursor *cursor) {
     return (size_t)(cursor->end - cursor->at);
 }
 
 // Steps over `size` bytes and returns their start, or NULL if there are fewer.
-static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size) {
+ALWAYS_INLINE const uint8_t *cursor_take(struct cursor *cursor, uint64_t size) {
     const uint8_t *start = cursor->at;
     if (UNLIKELY(size > cursor_left(cursor))) {
         cursor->at = cursor->end;
@@ -39,7 +39,7 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size) {
 
 // Steps over `count` items and returns a cursor on just those: an empty, overrun one if they do not
 // fit. The multiplication is checked.
-static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t count, size_t item_size) {
+ALWAYS_INLINE struct cursor cursor_slice(struct cursor *cursor, uint64_t count, size_t item_size) {
     uint64_t size;
     if (__builtin_mul_overflow(count, item_size, &size)) size = UINT64_MAX;
     bool fits = size <= cursor_left(cursor);
@@ -50,13 +50,13 @@ static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t count, 
 }
 
 // A copy of the cursor that is `offset` bytes further on.
-static inline struct cursor cursor_ahead(struct cursor cursor, uint64_t offset) {
+ALWAYS_INLINE struct cursor cursor_ahead(struct cursor cursor, uint64_t offset) {
     cursor_take(&cursor, offset);
     return cursor;
 }
 
 // Copies `size` bytes as they are, or zeros if there are fewer.
-static inline void cursor_copy(struct cursor *cursor, void *to, size_t size) {
+ALWAYS_INLINE void cursor_copy(struct cursor *cursor, void *to, size_t size) {
     bool fits = size <= cursor_left(cursor);
     if (LIKELY(fits && size))
         memcpy(to, cursor->at, size);
@@ -65,25 +65,25 @@ static inline void cursor_copy(struct cursor *cursor, void *to, size_t size) {
     cursor_take(cursor, size);
 }
 
-static inline uint8_t cursor_u8(struct cursor *cursor) {
+ALWAYS_INLINE uint8_t cursor_u8(struct cursor *cursor) {
     uint8_t value;
     cursor_copy(cursor, &value, sizeof value);
     return value;
 }
 
-static inline uint16_t cursor_u16(struct cursor *cursor) {
+ALWAYS_INLINE uint16_t cursor_u16(struct cursor *cursor) {
     uint16_t value;
     cursor_copy(cursor, &value, sizeof value);
     return UNLIKELY(cursor->swapped) ? __builtin_bswap16(value) : value;
 }
 
-static inline uint32_t cursor_u32(struct cursor *cursor) {
+ALWAYS_INLINE uint32_t cursor_u32(struct cursor *cursor) {
     uint32_t value;
     cursor_copy(cursor, &value, sizeof value);
     return UNLIKELY(cursor->swapped) ? __builtin_bswap32(value) : value;
 }
 
-static inline uint64_t cursor_u64(struct cursor *cursor) {
+ALWAYS_INLINE uint64_t cursor_u64(struct cursor *cursor) {
     uint64_t value;
     cursor_copy(cursor, &value, sizeof value);
     return UNLIKELY(cursor->swapped) ? __builtin_bswap64(value) : value;
@@ -96,7 +96,7 @@ struct text {
 };
 
 // Steps over a field of `size` bytes and returns its text, which ends at the first NUL if any.
-static inline struct text cursor_text(struct cursor *cursor, uint64_t size) {
+ALWAYS_INLINE struct text cursor_text(struct cursor *cursor, uint64_t size) {
     const char *start = (const char *)cursor_take(cursor, size);
     return start ? (struct text){start, strnlen(start, size)} : (struct text){"", 0};
 }

@@ -14,7 +14,7 @@ static bool map_grow(struct map *map) {
 }
 
 struct map_slot *map_insert(struct map *map, uint64_t first, uint64_t second) {
-    if (3 * map->count >= 2 * map->capacity && !map_grow(map)) return NULL;
+    if (2 * map->count >= map->capacity && !map_grow(map)) return NULL;
     struct map_slot *slot = map_probe(map, first, second);
     if (!slot->used) {
         *slot = (struct map_slot){.first = first, .second = second, .used = true};

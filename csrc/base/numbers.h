@@ -8,6 +8,9 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+// For the few functions that run for every record, and that the compiler would otherwise call.
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 #define NS_PER_SECOND INT64_C(1000000000)
 #define KIB(count) ((size_t)(count) << 10)
 #define MIB(count) ((size_t)(count) << 20)

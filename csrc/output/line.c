@@ -7,10 +7,11 @@
 #include <stdlib.h>
 
 // What is remembered starts again at either limit.
-enum { MEMO_TEXTS_LIMIT = 80000, MEMO_BYTES_LIMIT = 8 << 20 };
-enum {
-    COPY_UNIT = 32
-}; // remembered text is copied in whole units, and has that much slack after it
+enum { MEMO_TEXTS_LIMIT = 65000, MEMO_BYTES_LIMIT = 8 << 20 };
+// Literals and remembered texts are copied in whole units, and have that much slack after them.
+enum { COPY_UNIT = 32, MEMO_UNIT = 96 };
+// How many rows ahead to ask for a slot of the memo; its text is asked for half as far ahead.
+enum { LOOKAHEAD_ROWS = 8 };
 
 // Neighbouring pieces of one scope, with the constants among them.
 struct step {
@@ -28,9 +29,15 @@ struct perfclock_line {
     bool frames_only; // and nothing else but constants
     struct map memo;  // what a step's text depends on -> its offset in `texts` << 32 | its length
     struct buffer texts;
+    uint64_t own_address_salt; // of a step that is remembered for the sample's own address, or 0
     perfclock_line *below;
     struct buffer out;
 };
+
+// Keeps the memo's keys of different steps apart.
+static uint64_t step_salt(const struct step *step) {
+    return (uint64_t)(step->first + 1) << 32;
+}
 
 // ---- Building ----
 
@@ -66,10 +73,14 @@ bool line_add(perfclock_line *line, struct piece piece) {
     bool joins = last && (last->scope == piece.scope || last->scope == SCOPE_CONSTANT ||
                           piece.scope == SCOPE_CONSTANT);
     // A constant after a piece that is written afresh goes with whatever follows it instead.
-    if (!joins || (last->scope == SCOPE_ROW && piece.scope == SCOPE_CONSTANT))
-        return ARRAY_PUSH(&line->steps, (struct step){piece.scope, end - 1, end});
+    if ((!joins || (last->scope == SCOPE_ROW && piece.scope == SCOPE_CONSTANT)) &&
+        !ARRAY_PUSH(&line->steps, (struct step){piece.scope, end - 1, end}))
+        return false;
+    last = &line->steps.items[line->steps.count - 1];
     last->end = end;
     if (piece.scope != SCOPE_CONSTANT) last->scope = piece.scope;
+    if (piece.scope == SCOPE_CODE || piece.scope == SCOPE_FRAME)
+        line->own_address_salt = step_salt(last);
     return true;
 }
 
@@ -146,17 +157,22 @@ static inline void write_pieces(perfclock_line *line, const struct step *step,
     }
 }
 
-static inline bool recall(const perfclock_line *line, uint64_t first, uint64_t second,
+// Copies remembered text to where there is room for it and a unit more, and returns its end.
+ALWAYS_INLINE char *copy_remembered(char *out, const char *texts, uint64_t where) {
+    size_t length = (uint32_t)where;
+    const char *text = texts + (where >> 32);
+    memcpy(out, text, MEMO_UNIT);
+    for (size_t at = MEMO_UNIT; UNLIKELY(at < length); at += MEMO_UNIT)
+        memcpy(out + at, text + at, MEMO_UNIT);
+    return out + length;
+}
+
+ALWAYS_INLINE bool recall(const perfclock_line *line, uint64_t first, uint64_t second,
                           struct buffer *out) {
     const struct map_slot *slot = map_find(&line->memo, first, second);
     if (UNLIKELY(!slot)) return false;
-    size_t length = (uint32_t)slot->number;
-    const char *text = line->texts.data + (slot->number >> 32);
-    char *room = buffer_reserve(out, length + 2 * COPY_UNIT);
-    if (UNLIKELY(!room)) return true;
-    for (size_t at = 0; at < length; at += 2 * COPY_UNIT)
-        memcpy(room + at, text + at, 2 * COPY_UNIT);
-    out->length += length;
+    char *room = buffer_reserve(out, (uint32_t)slot->number + MEMO_UNIT);
+    if (LIKELY(room)) buffer_commit(out, copy_remembered(room, line->texts.data, slot->number));
     return true;
 }
 
@@ -169,16 +185,11 @@ static void remember(perfclock_line *line, uint64_t first, uint64_t second,
         texts->length = 0;
     }
     size_t length = out->length - start;
-    char *room = out->failed ? NULL : buffer_reserve(texts, length + 2 * COPY_UNIT);
+    char *room = out->failed ? NULL : buffer_reserve(texts, length + MEMO_UNIT);
     struct map_slot *slot = room ? map_insert(&line->memo, first, second) : NULL;
     if (!slot) return;
     slot->number = (uint64_t)texts->length << 32 | length;
     if (length) buffer_commit(texts, mempcpy(room, out->data + start, length));
-}
-
-// Keeps the memo's keys of different steps apart.
-static uint64_t step_salt(const struct step *step) {
-    return (uint64_t)step->end << 32;
 }
 
 static inline void write_task_step(perfclock_line *line, const struct step *step,
@@ -234,6 +245,28 @@ static inline void write_steps(perfclock_line *line, const perfclock_row *row,
     }
 }
 
+// Copies the lines of as many leading calls as are remembered, and says how many. Most of the
+// output goes through this loop, which keeps everything in registers.
+static size_t recall_calls(const perfclock_line *line, const perfclock_row *row,
+                           const struct call *calls, size_t count, struct buffer *out) {
+    if (!line->memo.count || !buffer_reserve(out, OUTPUT_FLUSH_SIZE / 8)) return 0;
+    const struct map memo = line->memo;
+    const struct space space = *row->space;
+    const perfclock_row local = {.space = &space};
+    const char *texts = line->texts.data, *limit = out->data + out->capacity - MEMO_UNIT;
+    uint64_t salt = step_salt(line->steps.items);
+    char *end = out->data + out->length;
+    size_t done = 0;
+    for (; done < count; done++) {
+        const struct map_slot *slot =
+            map_probe(&memo, calls[done].address, call_key(&local, calls[done]) + salt);
+        if (UNLIKELY(!slot->used || (uint32_t)slot->number > limit - end)) break;
+        end = copy_remembered(end, texts, slot->number);
+    }
+    buffer_commit(out, end);
+    return done;
+}
+
 static void write_each_frame(perfclock_line *line, const perfclock_row *row, struct buffer *out) {
     struct call own = row_call(row);
     struct calls calls = row_calls(row);
@@ -242,8 +275,10 @@ static void write_each_frame(perfclock_line *line, const perfclock_row *row, str
         calls = (struct calls){&own, 1};
     size_t count = MIN(calls.count, line->depth);
     if (LIKELY(line->frames_only)) {
-        for (size_t index = 0; index < count; index++)
-            write_call_step(line, line->steps.items, row, calls.items[index], true, out);
+        if (!count) return;
+        for (size_t done = 0;
+             (done += recall_calls(line, row, calls.items + done, count - done, out)) < count;)
+            write_call_step(line, line->steps.items, row, calls.items[done++], true, out);
         return;
     }
     if (!count) write_steps(line, row, NULL, out);
@@ -266,6 +301,29 @@ void line_write(perfclock_line *line, const perfclock_row *row, struct buffer *o
     }
 }
 
+// A sample's own address is the one least likely to be in the processor's cache.
+ALWAYS_INLINE void line_prefetch(const perfclock_line *line, const perfclock_row *far,
+                                 const perfclock_row *near) {
+    uint64_t salt = line->own_address_salt;
+    if (!salt || UNLIKELY(!far->space || !near->space)) return;
+    map_prefetch(&line->memo, far->ip, call_key(far, row_call(far)) + salt);
+    const struct map_slot *slot =
+        map_find(&line->memo, near->ip, call_key(near, row_call(near)) + salt);
+    if (!slot) return;
+    __builtin_prefetch(line->texts.data + (slot->number >> 32));
+    __builtin_prefetch(line->texts.data + (slot->number >> 32) + MEMO_UNIT - 1);
+}
+
+void line_look_ahead(const perfclock_line *line, const perfclock_row *row, size_t rows_left) {
+    if (rows_left <= LOOKAHEAD_ROWS) return;
+    const perfclock_row *far = row + LOOKAHEAD_ROWS, *near = row + LOOKAHEAD_ROWS / 2;
+    __builtin_prefetch(far + LOOKAHEAD_ROWS);
+    line_prefetch(line, far, near);
+    if (line->below && far->has & PERFCLOCK_HAS_STACK) line_prefetch(line->below, far, near);
+    for (size_t at = 0; far->has & PERFCLOCK_HAS_STACK && at < 192; at += 64)
+        __builtin_prefetch(far->record + at);
+}
+
 const char *perfclock_line_format(perfclock_line *line, const perfclock_row *row, size_t *length) {
     line->out.length = 0;
     line_write(line, row, &line->out);
@@ -284,6 +342,7 @@ bool perfclock_line_print(perfclock_line *line, const perfclock_row *rows, uint3
                           void *file) {
     line->out.length = 0;
     for (const perfclock_row *row = rows; row < rows + count; row++) {
+        line_look_ahead(line, row, (size_t)(rows + count - row));
         line_write(line, row, &line->out);
         if (UNLIKELY(line->out.length >= OUTPUT_FLUSH_SIZE) && !output_flush(&line->out, file))
             return false;

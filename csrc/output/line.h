@@ -41,6 +41,9 @@ void line_limit_depth(perfclock_line *line, size_t depth);
 // Appends the line once, or if it has a SCOPE_FRAME piece, once for each frame.
 void line_write(perfclock_line *line, const perfclock_row *row, struct buffer *out);
 
+// Starts to load what the rows a little after this one will need. `rows_left` counts this one.
+void line_look_ahead(const perfclock_line *line, const perfclock_row *row, size_t rows_left);
+
 // Writes the buffer to a FILE and empties it. On failure, errno says why.
 bool output_flush(struct buffer *buffer, void *file);
 enum { OUTPUT_FLUSH_SIZE = 65536 };

@@ -27,7 +27,7 @@ void block_release(struct block *block);
 // last one written through `previous_key`, which also gives the key before the first.
 bool block_index(struct block *block, const struct catalog *catalog, uint64_t *previous_key);
 
-static inline struct record block_record(const struct block *block, const struct block_entry *entry,
+ALWAYS_INLINE struct record block_record(const struct block *block, const struct block_entry *entry,
                                          bool swapped) {
     return record_peek(
         cursor_over(block->bytes + entry->offset, block->size - entry->offset, swapped));

@@ -8,28 +8,25 @@
 // The key of a record with no time, which stays among its neighbours.
 #define KEY_NONE UINT64_MAX
 
+bool record_time_of_other(struct record record, const struct attr *attr, uint64_t *time_ns);
+
 // The time that a record carries; false if its layout has none.
-static inline bool record_time(const struct record *record, const struct attr *attr,
+ALWAYS_INLINE bool record_time(const struct record *record, const struct attr *attr,
                                uint64_t *time_ns) {
     if (LIKELY(record->type == RECORD_SAMPLE)) {
         *time_ns = record_word(record, attr->sample.time);
         return attr->sample.time;
     }
-    if (record->type == RECORD_EVENT_UPDATE) {
-        struct private_record ours;
-        enum private_kind kind = private_record_parse(record_from(record, 0), &ours);
-        bool timed = kind == PRIVATE_MARK || kind == PRIVATE_SNAPSHOT;
-        *time_ns = timed ? ours.time_ns : 0;
-        return timed;
-    }
-    bool timed = record_has_trailer(record, attr) && attr->trailer.time;
-    *time_ns = timed ? record_word(record, record->size - attr->trailer.time) : 0;
+    uint64_t found; // so that the caller's variables can stay in registers
+    struct record copy = {record->bytes, record->size, record->type, record->misc, record->swapped};
+    bool timed = record_time_of_other(copy, attr, &found);
+    *time_ns = found;
     return timed;
 }
 
 // A record's time, or KEY_NONE. The threads and mappings that a recorder found already there are
 // stamped zero, and so come before everything.
-static inline uint64_t record_key(const struct record *record, const struct attr *attr) {
+ALWAYS_INLINE uint64_t record_key(const struct record *record, const struct attr *attr) {
     uint64_t time_ns;
     bool timed = record_time(record, attr, &time_ns);
     if (LIKELY(time_is_real(time_ns))) return time_ns;
