@@ -18,6 +18,20 @@
 // -1, 0 or 1, as qsort wants.
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
+// How many items of an array that is sorted by a member have it below a value.
+#define PARTITION_POINT(items, count, member, value)                                               \
+    __extension__({                                                                                \
+        size_t low_ = 0, high_ = (count);                                                          \
+        while (low_ < high_) {                                                                     \
+            size_t middle_ = low_ + (high_ - low_) / 2;                                            \
+            if ((items)[middle_].member < (value))                                                 \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
 // `unit` is a power of two.
 static inline uint64_t round_up(uint64_t value, uint64_t unit) {
     return (value + unit - 1) & ~(unit - 1);

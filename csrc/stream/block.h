@@ -12,8 +12,7 @@ struct block_entry {
 struct block {
     uint32_t shares;
     uint32_t size;
-    uint64_t rank;         // of equal keys, those in the block of lower rank come first
-    uint64_t previous_key; // for leading records with no time; 0 follows on from the block before
+    uint64_t rank; // of equal keys, those in the block of lower rank come first
     struct block_entry *entries;
     uint32_t count;
     bool has_deferred; // there is a CALLCHAIN_DEFERRED record

@@ -173,7 +173,7 @@ static enum outcome decode_other(struct decoder *decoder, uint64_t key, perfcloc
     if (!identify_other(&record, row)) return ROW_SKIPPED;
     const struct task *task = NULL;
     if (row->has & PERFCLOCK_HAS_TASK && row->pid != -1)
-        task = row->tid ? map_get(&decoder->tasks.by_tid, (uint32_t)row->tid, 0)
+        task = row->tid ? tasks_find(&decoder->tasks, row->tid)
                         : tasks_get(&decoder->tasks, 0, 0); // no record announces the idle task
     row->comm = task ? task->comm : NULL;
     row->ip = row->period = 0;
@@ -278,6 +278,7 @@ perfclock_feed *decoder_new(perfclock_recording *recording, struct order *order,
         .scan = *scan,
         .last_key = scan->last_ns,
     };
+    tasks_resume(&decoder->tasks, order->history, order->first_key);
     if (scan->first_ns || scan->last_ns != UINT64_MAX) decoder->needs |= PERFCLOCK_HAS_TIME;
     if (scan->first_wall_ns != INT64_MIN || scan->last_wall_ns != INT64_MAX)
         decoder->needs |= PERFCLOCK_HAS_WALL;

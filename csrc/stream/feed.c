@@ -2,6 +2,10 @@
 
 #include "stream/order.h"
 #include "stream/recording.h"
+#include "stream/seek_index.h"
+
+// A script that asks for this many windows is likely to ask for many more.
+enum { WINDOWS_BEFORE_INDEX = 4 };
 
 enum feed_step feed_fill(perfclock_feed *feed, struct batch *batch, int timeout_ms,
                          perfclock_error *error) {
@@ -34,16 +38,39 @@ static perfclock_scan scan_narrow(const perfclock_recording *recording, perfcloc
     return scan;
 }
 
-static struct order *order_of_file(perfclock_recording *recording, const perfclock_scan *scan) {
-    struct order *order = order_new(&recording->catalog);
-    ARRAY_EACH (part, &recording->parts) {
-        if (order_add_source(order, part->compressed ? compressed_source_new(recording, part)
-                                                     : indexed_source_new(recording, part, scan)))
-            continue;
-        order_free(order);
-        return NULL;
+// The index to begin a scan through, or NULL to begin at the start of the file.
+static struct seek_index *index_for(perfclock_recording *recording, const perfclock_scan *scan) {
+    if (!scan->first_ns || scan->wanted == PERFCLOCK_WANT_STATE) return NULL;
+    if (++recording->windows == WINDOWS_BEFORE_INDEX) {
+        survey_unpack(recording);
+        if (!recording->survey.failed) recording->seek_index = seek_index_new(recording);
     }
-    return order;
+    return recording->seek_index;
+}
+
+// With an index, sets `ahead` to whether the scan is long.
+static struct order *order_of_file(perfclock_recording *recording, perfclock_scan *scan) {
+    struct seek_index *index = index_for(recording, scan);
+    struct order *order = order_new(&recording->catalog);
+    bool added = order;
+    if (order && index) {
+        order->history = &index->history;
+        order->first_key = scan->first_ns;
+        bool is_short = true;
+        ARRAY_EACH (part, &index->parts) is_short = is_short && seeking_is_short(part, scan);
+        scan->ahead = !is_short;
+        ARRAY_EACH (part, &index->parts)
+            added &=
+                order_add_source(order, seeking_source_new(index, part, &recording->catalog, scan));
+    } else {
+        ARRAY_EACH (part, &recording->parts)
+            added &= order_add_source(order, part->compressed
+                                                 ? compressed_source_new(recording, part)
+                                                 : indexed_source_new(recording, part, scan));
+    }
+    if (added) return order;
+    order_free(order);
+    return NULL;
 }
 
 perfclock_feed *perfclock_feed_open(perfclock_recording *recording, const perfclock_scan *wanted,
@@ -60,6 +87,7 @@ perfclock_feed *perfclock_feed_open(perfclock_recording *recording, const perfcl
                   recording->path);
         return NULL;
     }
-    perfclock_feed *feed = decoder_new(recording, order_of_file(recording, &scan), &scan, error);
-    return feed && scan.ahead ? lookahead_new(feed, error) : feed;
+    struct order *order = order_of_file(recording, &scan);
+    perfclock_feed *feed = decoder_new(recording, order, &scan, error);
+    return feed && wanted->ahead && scan.ahead ? lookahead_new(feed, error) : feed;
 }

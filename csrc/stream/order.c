@@ -61,9 +61,9 @@ static void deferred_identify(const struct order *order, const struct record *re
     *tid = cursor_u32(&task);
 }
 
-static bool order_note_deferred(struct order *order, const struct block *block) {
-    for (uint32_t index = 0; index < block->count; index++) {
-        struct record record = block_record(block, &block->entries[index], order->catalog->swapped);
+static bool order_note_deferred(struct order *order, const struct run *run) {
+    for (const struct block_entry *entry = run->next; entry < run->end; entry++) {
+        struct record record = block_record(run->block, entry, order->catalog->swapped);
         if (record.type != RECORD_CALLCHAIN_DEFERRED) continue;
         uint64_t cookie;
         uint32_t tid;
@@ -93,19 +93,21 @@ const uint8_t *order_find_deferred(struct order *order, uint64_t cookie, uint32_
 
 // Takes the block over. False when out of memory.
 static bool order_add_block(struct order *order, struct lane *lane, struct block *block) {
-    if (block->rank) lane->previous_key = block->previous_key;
     bool indexed = block->entries || block_index(block, order->catalog, &lane->previous_key);
-    struct run *run = indexed && block->count ? malloc(sizeof *run) : NULL;
+    size_t first =
+        order->first_key ? PARTITION_POINT(block->entries, block->count, key, order->first_key) : 0;
+    struct run *run = indexed && first < block->count ? malloc(sizeof *run) : NULL;
     uint64_t rank = block->rank ? block->rank : ++order->next_rank;
-    if (!run || !heap_push(&order->runs, (struct heap_entry){block->entries->key, rank, run})) {
-        bool empty = indexed && !block->count;
+    if (!run ||
+        !heap_push(&order->runs, (struct heap_entry){block->entries[first].key, rank, run})) {
+        bool empty = indexed && first == block->count;
         block_release(block);
         free(run);
         return empty;
     }
-    *run = (struct run){block, block->entries, block->entries + block->count, 0};
+    *run = (struct run){block, block->entries + first, block->entries + block->count, 0};
     order->waiting += block_weight(block);
-    return !block->has_deferred || order_note_deferred(order, block);
+    return !block->has_deferred || order_note_deferred(order, run);
 }
 
 bool order_pull(struct order *order, int timeout_ms) {

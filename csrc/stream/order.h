@@ -25,6 +25,10 @@ struct lane {
 struct order {
     const struct catalog *catalog;
     ARRAY(struct lane) lanes;
+    // For a pass that begins in the middle: the tasks before `first_key`, whose records are left
+    // out.
+    const struct history *history;
+    uint64_t first_key;
     struct heap runs;
     struct heap_entry horizon; // the least of the lanes', whose lane is its `sequence`
     size_t waiting;            // bytes in the runs

@@ -6,6 +6,7 @@
 #include "stream/events.h"
 #include "stream/frames.h"
 #include "stream/order.h"
+#include "stream/seek_index.h"
 #include "symbol/library.h"
 
 #include <stdlib.h>
@@ -34,6 +35,8 @@ void perfclock_recording_close(perfclock_recording *recording) {
     recording->closed = true;
     order_free(recording->stream);
     recording->stream = NULL;
+    seek_index_free(recording->seek_index);
+    recording->seek_index = NULL;
     ARRAY_EACH (part, &recording->parts) close(part->input.descriptor);
     if (recording->stream_descriptor >= 0) close(recording->stream_descriptor);
     if (recording->library) library_rest(recording->library);

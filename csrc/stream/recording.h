@@ -27,6 +27,8 @@ struct perfclock_recording {
     int64_t modified_ns; // the file's mtime, or 0
     struct survey survey;
     bool surveyed;
+    unsigned windows;              // how many passes have begun at a time other than the start
+    struct seek_index *seek_index; // once they are several
 
     ARRAY(perfclock_event *) events; // one for each attr
     struct tracepoints *tracepoints;

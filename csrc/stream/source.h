@@ -36,6 +36,15 @@ struct record_source {
 // The extents of a part that is not compressed, leaving out those that the scan does not need.
 struct record_source *indexed_source_new(perfclock_recording *recording, const struct part *part,
                                          const perfclock_scan *scan);
+// The same through a seek index, for a pass that takes its tasks from the history.
+struct seek_index;
+struct seek_part;
+struct record_source *seeking_source_new(struct seek_index *index, const struct seek_part *part,
+                                         const struct catalog *catalog, const perfclock_scan *scan);
+// Whether that would read few enough extents to keep them, which only the program's thread may do.
+bool seeking_is_short(const struct seek_part *part, const perfclock_scan *scan);
+// Puts extents in the order that these two need.
+void part_sort_extents(struct part *part);
 // A compressed part, from start to end.
 struct record_source *compressed_source_new(perfclock_recording *recording,
                                             const struct part *part);

@@ -43,6 +43,15 @@ static struct process *process_join(struct tasks *tasks, int32_t pid, bool fresh
     if (!slot) return NULL;
     struct process *process = slot->pointer && !fresh ? slot->pointer : calloc(1, sizeof *process);
     if (!process) return NULL;
+    const struct version *past =
+        process->threads || fresh
+            ? NULL
+            : history_before(tasks->reads, HISTORY_PROCESS, pid, tasks->resumed_at);
+    if (past) {
+        process->mappings = mappings_copy(&past->mappings);
+        process->after_exec = mappings_copy(&past->after_exec);
+        process->in_exec = past->in_exec;
+    }
     process->pid = pid;
     process->threads++;
     return slot->pointer = process;
@@ -61,13 +70,46 @@ static struct task *task_start(struct tasks *tasks, int32_t pid, int32_t tid, bo
     return task;
 }
 
+void tasks_resume(struct tasks *tasks, const struct history *history, uint64_t key) {
+    const struct version *kernel = history_before(history, HISTORY_KERNEL, 0, key);
+    if (kernel) tasks->kernel = mappings_copy(&kernel->mappings);
+    tasks->reads = history;
+    tasks->resumed_at = key;
+}
+
+struct task *tasks_find(struct tasks *tasks, int32_t tid) {
+    struct task *task = map_get(&tasks->by_tid, (uint32_t)tid, 0);
+    const struct version *past =
+        task ? NULL : history_before(tasks->reads, HISTORY_THREAD, tid, tasks->resumed_at);
+    if (past && (task = task_start(tasks, past->pid, tid, false))) task->comm = past->comm;
+    return task;
+}
+
 struct task *tasks_add(struct tasks *tasks, int32_t pid, int32_t tid) {
+    struct task *known = tasks_find(tasks, tid);
+    if (known && (known->pid == pid || pid == -1)) return known;
     // A thread that was first seen without its pid is still the same one.
-    const struct task *known = map_get(&tasks->by_tid, (uint32_t)tid, 0);
     const perfclock_name *comm = known && known->pid == -1 ? known->comm : NULL;
     struct task *task = task_start(tasks, pid, tid, false);
     if (task && comm) task->comm = comm;
     return task;
+}
+
+// Notes a change to a thread or its process. False if there is none, for want of memory.
+static bool task_changed(struct tasks *tasks, const struct task *task, uint64_t key) {
+    if (!task || !tasks->writes) return task;
+    const struct process *process = task->process;
+    struct version thread = {key, task->comm, task->pid, .in_exec = false};
+    struct version whole = {key, .in_exec = process->in_exec, process->mappings,
+                            process->after_exec};
+    return history_add(tasks->writes, HISTORY_THREAD, task->tid, &thread) &&
+           history_add(tasks->writes, HISTORY_PROCESS, task->pid, &whole);
+}
+
+static bool kernel_add(struct tasks *tasks, const struct mapping *mapping, uint64_t key) {
+    return mappings_add(&tasks->kernel, mapping) &&
+           (!tasks->writes || history_add(tasks->writes, HISTORY_KERNEL, 0,
+                                          &(struct version){key, .mappings = tasks->kernel}));
 }
 
 static void task_free(struct tasks *tasks, struct task *task) {
@@ -83,7 +125,7 @@ void tasks_free(struct tasks *tasks) {
     free(tasks->exits.items);
 }
 
-static bool apply_comm(struct tasks *tasks, const struct comm_record *comm) {
+static bool apply_comm(struct tasks *tasks, const struct comm_record *comm, uint64_t key) {
     struct task *task = tasks_get(tasks, comm->pid, comm->tid);
     if (!task) return false;
     task->comm = names_intern(tasks->names, comm->name.start, comm->name.length);
@@ -92,18 +134,22 @@ static bool apply_comm(struct tasks *tasks, const struct comm_record *comm) {
         task->process->in_exec = task->process->mappings.root;
         mappings_clear(&task->process->after_exec);
     }
-    return task->comm;
+    return task->comm && task_changed(tasks, task, key);
 }
 
 // A FORK that the recorder made up for a process already running says nothing of its mappings.
-static bool apply_fork(struct tasks *tasks, const struct fork_record *fork, bool made_up) {
-    const struct task *parent = map_get(&tasks->by_tid, (uint32_t)fork->parent_tid, 0);
+static bool apply_fork(struct tasks *tasks, const struct fork_record *fork, bool made_up,
+                       uint64_t key) {
+    const struct task *parent = tasks_find(tasks, fork->parent_tid);
     const perfclock_name *comm = parent && parent->pid == fork->parent_pid ? parent->comm : NULL;
-    const struct process *origin = map_get(&tasks->processes_by_pid, (uint32_t)fork->parent_pid, 0);
     bool new_process = fork->pid != fork->parent_pid && fork->pid == fork->tid;
     struct mappings inherited = {0};
-    if (new_process && origin && !made_up)
+    if (new_process && !made_up) {
+        struct process *origin = process_join(tasks, fork->parent_pid, false);
+        if (!origin) return false;
         inherited = mappings_copy(origin->in_exec ? &origin->after_exec : &origin->mappings);
+        process_leave(tasks, origin);
+    }
 
     struct task *task = task_start(tasks, fork->pid, fork->tid, new_process);
     if (task && comm) task->comm = comm;
@@ -111,7 +157,7 @@ static bool apply_fork(struct tasks *tasks, const struct fork_record *fork, bool
         task->process->mappings = inherited;
     else
         mappings_clear(&inherited);
-    return task;
+    return task_changed(tasks, task, key);
 }
 
 static void tasks_sweep(struct tasks *tasks, uint64_t key) {
@@ -138,7 +184,8 @@ static bool apply_exit(struct tasks *tasks, const struct fork_record *exit, uint
     return ARRAY_PUSH(&tasks->exits, (struct task_exit){exit->tid, number, key});
 }
 
-static bool apply_mmap(struct tasks *tasks, const struct mmap_record *mmap, unsigned mode) {
+static bool apply_mmap(struct tasks *tasks, const struct mmap_record *mmap, unsigned mode,
+                       uint64_t key) {
     if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) return true;
     struct mapping_origin origin = {
         .path = mmap->path,
@@ -157,22 +204,23 @@ static bool apply_mmap(struct tasks *tasks, const struct mmap_record *mmap, unsi
     memcpy(origin.build_id.bytes, mmap->build_id, sizeof origin.build_id.bytes);
     struct mapping mapping;
     if (!library_map(tasks->library, &origin, &mapping)) return false;
-    if (origin.kernel) return mappings_add(&tasks->kernel, &mapping);
+    if (origin.kernel) return kernel_add(tasks, &mapping, key);
 
     struct task *task = tasks_get(tasks, mmap->pid, mmap->tid);
     if (!task) return false;
     struct process *process = task->process;
     process_drop_space(process);
     return mappings_add(&process->mappings, &mapping) &&
-           (!process->in_exec || mappings_add(&process->after_exec, &mapping));
+           (!process->in_exec || mappings_add(&process->after_exec, &mapping)) &&
+           task_changed(tasks, task, key);
 }
 
-static bool apply_ksymbol(struct tasks *tasks, const struct ksymbol_record *ksymbol) {
+static bool apply_ksymbol(struct tasks *tasks, const struct ksymbol_record *ksymbol, uint64_t key) {
     struct mapping mapping = {.start = ksymbol->address, .end = ksymbol->address + ksymbol->size};
     if (!ksymbol->removed && !library_map_ksymbol(tasks->library, ksymbol->name, ksymbol->address,
                                                   ksymbol->size, &mapping))
         return false;
-    return mappings_add(&tasks->kernel, &mapping);
+    return kernel_add(tasks, &mapping, key);
 }
 
 bool tasks_apply(struct tasks *tasks, const struct record *record, const struct attr *attr,
@@ -183,15 +231,16 @@ bool tasks_apply(struct tasks *tasks, const struct record *record, const struct 
     struct mmap_record mmap;
     struct ksymbol_record ksymbol;
     switch (record->type) {
-    case RECORD_COMM: return !comm_record_parse(record, body, &comm) || apply_comm(tasks, &comm);
+    case RECORD_COMM:
+        return !comm_record_parse(record, body, &comm) || apply_comm(tasks, &comm, key);
     case RECORD_FORK:
         return !fork_record_parse(body, &fork) ||
-               apply_fork(tasks, &fork, record->misc & PERF_RECORD_MISC_FORK_EXEC);
+               apply_fork(tasks, &fork, record->misc & PERF_RECORD_MISC_FORK_EXEC, key);
     case RECORD_EXIT: return !fork_record_parse(body, &fork) || apply_exit(tasks, &fork, key);
     case RECORD_KSYMBOL:
-        return !ksymbol_record_parse(body, &ksymbol) || apply_ksymbol(tasks, &ksymbol);
+        return !ksymbol_record_parse(body, &ksymbol) || apply_ksymbol(tasks, &ksymbol, key);
     default:
         return !mmap_record_parse(record, body, &mmap) ||
-               apply_mmap(tasks, &mmap, record->misc & PERF_RECORD_MISC_CPUMODE_MASK);
+               apply_mmap(tasks, &mmap, record->misc & PERF_RECORD_MISC_CPUMODE_MASK, key);
     }
 }

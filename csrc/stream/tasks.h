@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "format/record.h"
-#include "stream/space.h"
+#include "stream/history.h"
 
 struct process {
     int32_t pid;
@@ -28,10 +28,13 @@ struct task_exit {
     uint64_t number, key;
 };
 
-// Starts as all zeros, but for the first two members.
+// Starts as all zeros, but for the first two members, and `writes` if that is wanted.
 struct tasks {
     struct names *names;
     struct library *library;
+    struct history *writes;      // gains every change
+    const struct history *reads; // gives what is first asked for as it stood before `resumed_at`
+    uint64_t resumed_at;
     struct map by_tid, processes_by_pid;
     struct mappings kernel;
     ARRAY(struct task_exit) exits;
@@ -39,6 +42,10 @@ struct tasks {
 };
 
 void tasks_free(struct tasks *tasks);
+// Makes new tasks what they were just before a key. The history may be NULL.
+void tasks_resume(struct tasks *tasks, const struct history *history, uint64_t key);
+// NULL for a thread that is not known.
+struct task *tasks_find(struct tasks *tasks, int32_t tid);
 
 // These fail only when out of memory.
 

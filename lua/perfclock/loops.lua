@@ -39,11 +39,9 @@ end
 
 local next_batch = loops.next_batch
 
----@param view perfclock.View
----@param wanted perfclock.Wanted
+---@param pass perfclock.Pass
 ---@return fun(): perfclock.Sample?
-function loops.iterate(view, wanted)
-  local pass = Pass.open(view, wanted)
+local function iterator(pass)
   local batch, index, count = nil, 0, 0
   return function()
     if index == count then
@@ -54,6 +52,19 @@ function loops.iterate(view, wanted)
     index = index + 1
     return setmetatable({ batch, index - 1 }, Sample)
   end
+end
+
+-- LuaJIT compiles a loop for one particular closure, which would slow that loop down on its second
+-- pass, unless it has seen the function make several.
+for _ = 1, 4 do
+  iterator(nil --[[@as any]])
+end
+
+---@param view perfclock.View
+---@param wanted perfclock.Wanted
+---@return fun(): perfclock.Sample?
+function loops.iterate(view, wanted)
+  return iterator(Pass.open(view, wanted))
 end
 
 ---@param batch perfclock.Batch

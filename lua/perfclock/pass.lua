@@ -9,8 +9,8 @@ local C = core.C
 ---@class perfclock.Pass
 ---@field view perfclock.View
 ---@field rows number how many it has given
----@field private feed any the `perfclock_feed *`, until it is closed
----@field private ended boolean
+---@field package feed any the `perfclock_feed *`, until it is closed
+---@field package ended boolean
 local Pass = {}
 Pass.__index = Pass
 
@@ -77,30 +77,47 @@ function Pass.open(view, wanted)
   return self
 end
 
+---Asks the feed once.
+---@param self perfclock.Pass
+---@param timeout_ms integer
+---@return any batch false if it has no rows yet, and nil at the end
+local function take(self, timeout_ms)
+  if self.ended then return nil end
+  if not self.feed then error("the recording was closed while it was being read", 0) end
+  local batch = C.perfclock_feed_next(self.feed, timeout_ms, core.error)
+  if batch == nil then
+    local message = core.error.message[0] ~= 0 and core.message()
+    self:close()
+    self.ended = true
+    return message and error(message, 0) or nil
+  end
+  if batch.count == 0 then return false end
+  self.rows = self.rows + batch.count
+  if Pass.observer then Pass.observer(self, batch) end
+  return batch
+end
+
+---@param self perfclock.Pass
+---@param on_quiet fun()?
+---@return any batch
+local function wait(self, on_quiet)
+  if on_quiet then on_quiet() end
+  local batch
+  repeat
+    batch = take(self, PATIENCE_MS)
+  until batch ~= false
+  return batch
+end
+jit.off(wait) -- compiled code does not notice Ctrl-C
+
 ---The next `perfclock_batch *`, which has rows and is valid until the next call; nil at the end.
----@param on_quiet fun()? called whenever a stream has nothing yet
+---@param on_quiet fun()? called before waiting for a stream
 ---@return any
 function Pass:next(on_quiet)
-  while not self.ended do
-    if not self.feed then error("the recording was closed while it was being read", 0) end
-    local batch = C.perfclock_feed_next(self.feed, on_quiet and 0 or PATIENCE_MS, core.error)
-    if on_quiet and batch ~= nil and batch.count == 0 then
-      on_quiet()
-      batch = C.perfclock_feed_next(self.feed, PATIENCE_MS, core.error)
-    end
-    if batch == nil then
-      local message = core.message()
-      self:close()
-      self.ended = true
-      if message ~= "" then error(message, 0) end
-    elseif batch.count > 0 then
-      self.rows = self.rows + batch.count
-      if Pass.observer then Pass.observer(self, batch) end
-      return batch
-    end
-  end
+  local batch = take(self, 0)
+  if batch ~= false then return batch end
+  return wait(self, on_quiet)
 end
-jit.off(Pass.next) -- compiled code does not notice Ctrl-C
 
 function Pass:close()
   if not self.feed then return end
@@ -128,6 +145,7 @@ function Pass.run(view, wanted, consume, on_quiet)
   end
   return self.rows
 end
+jit.off(Pass.run)
 
 ---Says that a pass will look symbols up, so that the kernel's are read meanwhile.
 ---@param view perfclock.View
