@@ -11,8 +11,8 @@ local anchor = {}
 
 -- perf writes its file about a tenth of a second after the last record, and a second if it idles.
 local MTIME_ERROR_NS = 2e9
--- 2001. A device that has not learnt the date counts from 1970.
-local EARLIEST_REAL_DATE = 1e9
+-- A device that has not learnt the date counts from 1970.
+local EARLIEST_REAL_YEAR = 2001
 
 ---@param recording perfclock.Recording
 ---@param source string
@@ -58,12 +58,19 @@ local function by_mtime(recording)
   recording:warn "times of day are estimated from the file's time, to about 2 s at best"
 end
 
+---The date in hiperf's header, which has no zone; nil if there is none, or no real one.
+---@param recording perfclock.Recording
+---@return string?
+local function header_date(recording)
+  local date = details.info(recording).record_time
+  return date and (tonumber(date:match "%d+%s*$") or 0) >= EARLIEST_REAL_YEAR and date or nil
+end
+
 ---hiperf notes the second at which it starts, or when it unwinds afterwards, at which it stops.
 ---@param recording perfclock.Recording
----@param date string
-local function by_header(recording, date)
+local function by_header(recording)
+  local date = header_date(recording) or error("its header has no real date", 0)
   local start, totals = read_wall_time(recording, date), totals_of_file(recording)
-  if start.wall < EARLIEST_REAL_DATE then return end
   local error_ns = totals.last_record_ns - totals.first_sample_ns + 2e9
   assume(recording, "header", totals.first_sample_ns, start.wall_ns + 5e8, error_ns)
   local warning = "it has no clock reference, so times of day are estimated from the date in its "
@@ -120,7 +127,8 @@ end
 local function by_path(recording, path)
   local other, message = require("perfclock.recording").open(path, { quiet = true })
   if not other then
-    local forms = "mtime, start=WALL_TIME, EVENT_TIME=WALL_TIME or a recording of the same boot"
+    local forms =
+      "mtime, header, start=WALL_TIME, EVENT_TIME=WALL_TIME or a recording of the same boot"
     error(("%s; an anchor is %s"):format(message, forms), 0)
   end
   local done, failure = pcall(by_recording, recording, other)
@@ -132,11 +140,13 @@ end
 ---@param given any
 local function apply(recording, given)
   if given == nil then
-    local date = details.info(recording).record_time
-    if date and recording.options.tz and clock.missing(recording) then
-      by_header(recording, date)
+    if recording.options.tz and header_date(recording) and clock.missing(recording) then
+      by_header(recording)
     end
     return
+  elseif given == "header" then
+    local source = ffi.string(C.perfclock_recording_clock_source(recording:surveyed()))
+    return source == "header" or by_header(recording)
   end
   C.perfclock_recording_expect_anchor(recording.handle)
   if require("perfclock.view").is(given) and #given._inputs == 1 then
@@ -165,8 +175,8 @@ end
 ---@param recording perfclock.Recording one without a reference
 ---@return string
 function anchor.explain_absence(recording)
-  local date = details.info(recording).record_time
-  if date and not date:find "197%d$" then
+  local date = header_date(recording)
+  if date then
     return ("its header's date, %s, has no zone; give tz (--tz) to get times of day"):format(date)
   end
   local obstacle = ffi.string(C.perfclock_recording_clock_obstacle(recording.handle))
