@@ -1,7 +1,5 @@
 #include "format/attr.h"
 
-#include <endian.h>
-
 enum { FLAGS_OFFSET = 40, EXTRA_CLOCK_ATTR_SIZE = 96, EXTRA_CLOCK_FIRST_FLAG = 26 };
 
 // The width of each member of perf_event_attr in turn; 0 is the word of bit fields.
@@ -27,6 +25,8 @@ static void attr_swap(struct attr *attr) {
         for (size_t at = 0; !width && at < 8; at++) member[at] = reverse_bits(member[at]);
         member += width ? width : 8;
     }
+    // That also reversed the bits within the one field that has two.
+    attr->fields.precise_ip = reverse_bits(attr->fields.precise_ip) >> 6;
 }
 
 static uint8_t flag_mask(unsigned position) {
@@ -43,9 +43,10 @@ static void attr_find_extra_clock(struct attr *attr, size_t size) {
     attr->has_extra_clock = true;
     attr->fields.sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_INTR;
     attr->fields.use_clockid = 0;
+    bool high_bit_first = is_big_endian(attr->swapped);
     for (unsigned bit = 0; bit < 5; bit++) {
         unsigned position = EXTRA_CLOCK_FIRST_FLAG + bit;
-        attr->extra_clock_id |= attr_flag(attr, position) << bit;
+        attr->extra_clock_id |= attr_flag(attr, position) << (high_bit_first ? 4 - bit : bit);
         ((uint8_t *)attr->words)[FLAGS_OFFSET + position / 8] &= (uint8_t)~flag_mask(position);
     }
 }

@@ -4,7 +4,14 @@
 #include "base/cursor.h"
 #include "format/abi.h"
 
+#include <endian.h>
+
 enum { ATTR_KNOWN_SIZE = 176 };
+
+// Whether the machine that made a recording was.
+static inline bool is_big_endian(bool swapped) {
+    return swapped == (BYTE_ORDER == LITTLE_ENDIAN);
+}
 
 // Where the usual fields lie, in bytes; 0 for one that is absent.
 struct field_offsets {

@@ -6,6 +6,7 @@ void catalog_free(struct catalog *catalog) {
     free(catalog->attrs.items);
     map_free(&catalog->attr_by_id);
     map_free(&catalog->event_types);
+    buffer_free(&catalog->split);
     arena_free(&catalog->arena);
 }
 
@@ -108,6 +109,21 @@ static bool absorb_late_ids(struct catalog *catalog, struct cursor body, perfclo
     return true;
 }
 
+// simpleperf sends a record that is too long for a header's size in pieces. Only its tracing data
+// is of use.
+static bool absorb_split_end(struct catalog *catalog, perfclock_error *error) {
+    struct buffer *split = &catalog->split;
+    struct cursor joined = cursor_over(split->data, split->length, catalog->swapped);
+    struct record record;
+    bool wanted = record_next(&joined, &record) && record.type == RECORD_SIMPLEPERF_TRACING_DATA;
+    bool absorbed =
+        split->failed ? error_out_of_memory(error)
+                      : !wanted || absorb_tracing_data(catalog, record_body(&record, NULL), error);
+    buffer_free(split);
+    *split = (struct buffer){0};
+    return absorbed;
+}
+
 bool catalog_absorb(struct catalog *catalog, const struct record *record, perfclock_error *error) {
     struct cursor body = record_body(record, NULL);
     switch (record->type) {
@@ -124,6 +140,11 @@ bool catalog_absorb(struct catalog *catalog, const struct record *record, perfcl
     case RECORD_SIMPLEPERF_TRACING_DATA: return absorb_tracing_data(catalog, body, error);
     case RECORD_EVENT_UPDATE: return absorb_event_update(catalog, body, error);
     case RECORD_SIMPLEPERF_EVENT_ID: return absorb_late_ids(catalog, body, error);
+    case RECORD_SIMPLEPERF_SPLIT:
+        if (catalog->split.length < RECORD_SIZE_LIMIT)
+            buffer_append(&catalog->split, body.at, cursor_left(&body));
+        return true;
+    case RECORD_SIMPLEPERF_SPLIT_END: return absorb_split_end(catalog, error);
     default: return true;
     }
 }

@@ -19,6 +19,7 @@ struct catalog {
     struct cursor features[FEATURE_COUNT]; // `at` is NULL for one that is absent
     struct map event_types;                // config -> name, from before EVENT_DESC existed
     uint32_t revision;                     // grows with every change
+    struct buffer split;                   // the pieces so far of a record that simpleperf split
     struct arena arena;
 };
 

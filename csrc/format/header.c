@@ -5,7 +5,6 @@
 #include "base/system.h"
 #include "base/text.h"
 
-#include <endian.h>
 #include <inttypes.h>
 
 enum { MAGIC_SIZE = 8, HEADER_SIZE_WITHOUT_FEATURES = 72, SECTION_SIZE = 16, EVENT_TYPE_SIZE = 72 };
@@ -131,12 +130,14 @@ static bool read_event_types(struct header_reader *reader, struct section sectio
 }
 
 // The bitmap is an array of the recorder's `long`, whose width matters on a big-endian machine and
-// is not recorded. The commonest features are in the first half of the first word.
+// is not recorded. Nearly all features are numbered from 3 to 31, and none from 35 to 63, so it is
+// plain which half of the first word comes first.
 static void take_bitmap(struct cursor *header, uint64_t words[FEATURE_COUNT / 64]) {
     for (size_t index = 0; index < FEATURE_COUNT / 64; index++) words[index] = cursor_u64(header);
-    bool big_endian = header->swapped == (BYTE_ORDER == LITTLE_ENDIAN);
-    bool narrow = __builtin_popcountll(words[0] >> 32) > __builtin_popcount((uint32_t)words[0]);
-    for (size_t index = 0; big_endian && narrow && index < FEATURE_COUNT / 64; index++)
+    uint32_t high = (uint32_t)(words[0] >> 32), low = (uint32_t)words[0];
+    bool narrow = !low || __builtin_popcount(high >> 3) > __builtin_popcount(low >> 3);
+    if (!narrow || !is_big_endian(header->swapped)) return;
+    for (size_t index = 0; index < FEATURE_COUNT / 64; index++)
         words[index] = words[index] << 32 | words[index] >> 32;
 }
 
@@ -197,7 +198,8 @@ bool header_read(struct catalog *catalog, int descriptor, uint64_t file_size,
     if (!read_attrs(&reader, attrs, stride) || !read_event_types(&reader, event_types))
         return false;
 
-    *data = (struct data_section){records.offset, records.size, .cut = false};
+    *data = (struct data_section){records.offset, records.size,
+                                  .has_parts = bitmap[0] >> FEATURE_DIR_FORMAT & 1};
     data->unfinished = is_unfinished(&reader, data);
     data->cut = !section_is_inside(&reader, records);
     if (!data->unfinished && !data->cut) return read_features(&reader, bitmap, data);

@@ -9,6 +9,7 @@ struct data_section {
     uint64_t offset, size;
     bool unfinished; // the header was never completed, so the records run to the end of the file
     bool cut;        // the file ends before its records or its features do
+    bool has_parts;  // it heads a directory, whose other files hold the samples
 };
 
 // Sets the catalog's byte order and format from the first PIPE_HEADER_SIZE bytes, or the fewer that

@@ -10,9 +10,9 @@
 #include <zstd.h>
 
 #define READ_SIZE KIB(128)
-#define RECORD_SIZE_LIMIT MIB(256)
-// Compressed data may unpack to this many bytes for each of its own, after a first allowance.
-#define UNPACKED_RATIO_LIMIT 4096
+// Compressed data may unpack to this many bytes for each of its own, after a first allowance. The
+// largest stack dumps of a program that spins on one instruction come to about 4,700.
+#define UNPACKED_RATIO_LIMIT 16384
 #define UNPACKED_ALLOWANCE MIB(16)
 
 void reader_free(struct reader *reader) {
@@ -38,15 +38,17 @@ static char *window_make_room(struct reader_window *window, bool swapped) {
     return room;
 }
 
-enum window_front { FRONT_WHOLE, FRONT_PARTIAL, FRONT_NONSENSE };
+enum window_front { FRONT_WHOLE, FRONT_PARTIAL, FRONT_NONSENSE, FRONT_TOO_LONG };
+
+static const char too_long[] = "a record is longer than the limit of 256 MiB";
 
 static enum window_front window_peek(const struct reader_window *window, struct record *record) {
     size_t left = cursor_left(&window->rest);
     *record = record_peek(window->rest);
     if (left < RECORD_HEADER_SIZE) return FRONT_PARTIAL;
-    if (!record->type || record->type > UINT16_MAX || record->size < RECORD_HEADER_SIZE ||
-        record->size > RECORD_SIZE_LIMIT)
+    if (!record->type || record->type > UINT16_MAX || record->size < RECORD_HEADER_SIZE)
         return FRONT_NONSENSE;
+    if (record->size > RECORD_SIZE_LIMIT) return FRONT_TOO_LONG;
     return record->size <= left ? FRONT_WHOLE : FRONT_PARTIAL;
 }
 
@@ -120,17 +122,23 @@ static enum reader_step inner_fill(struct reader *reader, perfclock_error *error
     return READER_FAILED;
 }
 
-// What to make of bytes that are no record.
-static enum reader_step outer_nonsense(const struct reader *reader, perfclock_error *error) {
-    static const uint8_t zeros[RECORD_HEADER_SIZE];
-    const struct cursor *rest = &reader->outer.rest;
-    if (reader->input.open_ended && text_looks_plain((const char *)rest->at, cursor_left(rest)))
-        return READER_STRAY_TEXT;
-    // A crash can leave the end of a file filled with zeros.
-    bool blank = memcmp(rest->at, zeros, sizeof zeros) == 0 &&
-                 memcmp(rest->at, rest->at + 1, cursor_left(rest) - 1) == 0;
-    if (reader->input.open_ended && blank) return READER_CUT;
-    return reader_fail(reader, "no record begins there", error);
+static bool is_blank(const struct cursor *bytes) {
+    return !*bytes->at && memcmp(bytes->at, bytes->at + 1, cursor_left(bytes) - 1) == 0;
+}
+
+// Bytes that are no record are damage, unless the input has nothing more but their like: text that
+// the recorder printed, or the zeros that a crash leaves at the end of a file.
+static enum reader_step outer_nonsense(struct reader *reader, bool wait, perfclock_error *error) {
+    struct cursor *rest = &reader->outer.rest;
+    bool blank = is_blank(rest);
+    if (!reader->input.open_ended ||
+        !(blank || text_looks_plain((const char *)rest->at, cursor_left(rest))))
+        return reader_fail(reader, "no record begins there", error);
+    if (reader->ended) return blank ? READER_CUT : READER_STRAY_TEXT;
+    // The first few are enough to bring the next bytes back here.
+    rest->end = rest->at + RECORD_HEADER_SIZE;
+    reader->past_records = true;
+    return outer_fill(reader, wait, error);
 }
 
 // Decides what the end of the input means. READER_RECORD says that there is more to try after all.
@@ -156,7 +164,7 @@ static enum reader_step outer_end(struct reader *reader, struct record *partial,
     partial->size = left;
     cursor_take(&reader->outer.rest, left);
     unpacking_start(reader, partial);
-    reader->cut = true;
+    reader->cut = reader->past_records = true;
     return READER_RECORD;
 }
 
@@ -164,10 +172,11 @@ static enum reader_step outer_end(struct reader *reader, struct record *partial,
 static enum reader_step outer_step(struct reader *reader, struct record *record, bool wait,
                                    bool *taken, perfclock_error *error) {
     outer_skip(reader);
-    if (!reader->cut)
+    if (!reader->past_records)
         reader->record_offset = reader->input.offset - cursor_left(&reader->outer.rest);
     enum window_front front = window_peek(&reader->outer, record);
-    if (front == FRONT_NONSENSE) return outer_nonsense(reader, error);
+    if (front == FRONT_NONSENSE) return outer_nonsense(reader, wait, error);
+    if (front == FRONT_TOO_LONG) return reader_fail(reader, too_long, error);
     if (front == FRONT_PARTIAL)
         return reader->ended ? outer_end(reader, record, error) : outer_fill(reader, wait, error);
 
@@ -186,6 +195,7 @@ static enum reader_step inner_step(struct reader *reader, struct record *record,
                                    perfclock_error *error) {
     enum window_front front = window_peek(&reader->inner, record);
     if (front == FRONT_NONSENSE) return reader_fail(reader, "it unpacks to no record", error);
+    if (front == FRONT_TOO_LONG) return reader_fail(reader, too_long, error);
     if (front == FRONT_PARTIAL) return inner_fill(reader, error);
     cursor_take(&reader->inner.rest, record->size);
     *taken = true;

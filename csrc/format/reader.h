@@ -34,15 +34,16 @@ struct reader_window {
 struct reader {
     struct reader_input input; // whose offset moves on, to just after the outer window
     struct reader_window outer, inner;
-    uint64_t skip; // how much of a hardware trace is still to be stepped over
-    bool ended;    // the input has no more bytes
-    bool cut;      // and stopped within a compressed record
+    uint64_t skip;     // how much of a hardware trace is still to be stepped over
+    bool ended;        // the input has no more bytes
+    bool cut;          // and stopped within a compressed record
+    bool past_records; // so `record_offset` stays where the last of them ended
     struct ZSTD_DCtx_s *zstd;
     struct cursor packed; // what is left of the compressed record being unpacked
     bool unpacking;
     uint64_t packed_total, unpacked_total;
-    uint64_t
-        record_offset; // in the input: of the latest record or fault, or of what it was packed in
+    // In the input: of the latest record or fault, or of what it was packed in.
+    uint64_t record_offset;
 };
 
 enum reader_step reader_next_slowly(struct reader *reader, struct record *record, bool wait,

@@ -13,6 +13,7 @@ struct record {
 
 // How many bytes record_peek needs, at most, to tell a record's size.
 enum { RECORD_PEEK_SIZE = 12 };
+#define RECORD_SIZE_LIMIT MIB(256)
 
 uint64_t record_unusual_size(struct record record, struct cursor after_header);
 

@@ -8,6 +8,7 @@
 #include "symbol/library.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MISC_FILTERED_BY_BPF = 1 << 15 }; // on LOST_SAMPLES: they were dropped on purpose
@@ -152,31 +153,49 @@ void survey_warn(perfclock_recording *recording, const struct survey *survey) {
                          findings[index].why);
 }
 
+// Whether records are missing, and if so, says where.
+static bool find_shortfall(const struct survey *survey, const struct part *part,
+                           const struct reader *reader, enum reader_step step,
+                           perfclock_error *sentence) {
+    enum ending ending = part ? part->ending : ENDING_CLEAN;
+    uint64_t end = ending == ENDING_CUT ? part->file_size : reader->input.offset;
+    char subject[32] = "the recording";
+    if (part && part->number >= 0) snprintf(subject, sizeof subject, "data.%d", part->number);
+
+    if (ending == ENDING_UNFINISHED || (survey->unfinished && step == READER_END))
+        error_set(sentence,
+                  "%s was not finished: it ends at byte %" PRIu64 ", and was read as far as that",
+                  subject, end);
+    else if (ending == ENDING_CUT || step == READER_CUT)
+        error_set(sentence, "%s is cut off at byte %" PRIu64 ", and was read as far as that",
+                  subject, end);
+    else if (part && part->has_gap)
+        error_set(sentence, "data.%d is missing from the directory", part->number - 1);
+    // perf inject keeps the mark of a directory on the one file that it makes of it.
+    else if (part && part->lacks_parts && !survey->samples && !survey->packed)
+        error_set(sentence, "the samples are missing: perf record --threads put them in data.0 "
+                            "and onwards, so copy its whole directory");
+    else
+        return false;
+    return true;
+}
+
 void survey_end(perfclock_recording *recording, struct survey *survey, const struct part *part,
                 const struct reader *reader, enum reader_step step, const perfclock_error *error) {
-    struct warnings *warnings = &recording->warnings;
-    enum ending ending = part ? part->ending : ENDING_CLEAN;
-    bool first_fault = !survey->incomplete;
+    perfclock_error shortfall;
     survey->ended = true;
     if (step == READER_FAILED) {
-        if (!survey->failed) survey->failure = *error;
+        if (survey->failed) return;
         survey->failed = true;
-    } else if (ending == ENDING_UNFINISHED || (survey->unfinished && step == READER_END)) {
+        survey->failure = *error;
+        if (part && part->number >= 0)
+            error_set(&survey->failure, "has a data.%d that %s", part->number, error->message);
+    } else if (find_shortfall(survey, part, reader, step, &shortfall)) {
+        if (!survey->incomplete) warnings_add(&recording->warnings, "%s", shortfall.message);
         survey->incomplete = true;
-        if (first_fault)
-            warnings_add(warnings,
-                         "the recording was not finished: it ends at byte %" PRIu64
-                         ", and was read as far as that",
-                         reader->input.offset);
-    } else if (ending == ENDING_CUT || step == READER_CUT) {
-        survey->incomplete = true;
-        if (first_fault)
-            warnings_add(warnings,
-                         "the recording is cut off at byte %" PRIu64
-                         ", and was read as far as that",
-                         ending == ENDING_CUT ? part->file_size : reader->input.offset);
     } else if (step == READER_STRAY_TEXT) {
-        warnings_add(warnings, "text follows the last record, at byte %" PRIu64 ", and was ignored",
+        warnings_add(&recording->warnings,
+                     "text follows the last record, at byte %" PRIu64 ", and was ignored",
                      reader->record_offset);
     }
 }
@@ -252,8 +271,8 @@ static void part_arrange(struct part *part) {
 static void survey_again(perfclock_recording *recording, bool before_any_pass) {
     struct survey survey = {0};
     ARRAY_EACH (part, &recording->parts) {
-        struct part copy = {part->input, part->ending, part->file_size,
-                            .compressed = part->compressed};
+        struct part copy = *part;
+        memset(&copy.extents, 0, sizeof copy.extents);
         survey_part(recording, &survey, &copy, true, before_any_pass);
         part_arrange(&copy);
         if (before_any_pass && part->compressed) {

@@ -26,6 +26,9 @@ struct part {
     struct reader_input input;
     enum ending ending;
     uint64_t file_size;
+    int number;       // N, for a directory's data.N; otherwise -1
+    bool has_gap;     // the one numbered before it is missing
+    bool lacks_parts; // it heads a directory, but came without a data.N
     bool compressed;
     // By `first`, so that a merge can load each just when its time comes. Those of a compressed
     // part are in the order of the file instead, each `first` being the least from there on; and
