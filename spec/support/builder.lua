@@ -143,16 +143,19 @@ function File:feature(which, value, claimed_size)
   return self
 end
 
+--- The bytes of a feature that was set.
+function File:payload(which)
+  local value, write = unpack(self.features[features.numbers[which] or which], 1, 2)
+  if not write then return value end
+  local out = Bytes.new(self.machine)
+  write(out, value, self)
+  return out:string()
+end
+
 local function encoded_features(file)
   local list = {}
   for number, feature in pairs(file.features) do
-    local out, write = Bytes.new(file.machine), feature[2]
-    if write then
-      write(out, feature[1], file)
-    else
-      out:raw(feature[1])
-    end
-    list[#list + 1] = { number, out:string(), claimed_size = feature[3] }
+    list[#list + 1] = { number, file:payload(number), claimed_size = feature[3] }
   end
   table.sort(list, function(a, b)
     return a[1] < b[1]
