@@ -1,0 +1,6 @@
+#include "generated_code.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    check_generated_code(jit_code_read_map, data, size);
+    return 0;
+}
