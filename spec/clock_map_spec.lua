@@ -112,3 +112,17 @@ describe("a clock map", function()
     end
   end)
 end)
+
+describe("the example of a foreign trace", function()
+  it("finds the samples of each of its jobs", function()
+    local build, shell = require "spec.support.build", require "spec.support.shell"
+    local timed = require "spec.support.timed"
+    local file = timed.samples { 1.0e9, 1.2e9, 1.3e9, 1.7e9 }
+    file:feature("clock_data", { time = 0, wall = BOOT })
+    local trace = "sync 5000000 1799067788\njob 7880000 11720000 draw\nsync 24200000 1799067789\n"
+    local script = shell.read(build.root .. "/examples/gpu_trace.lua")
+    local arguments = { file:write(), shell.write(shell.temp_path "trace", trace) }
+    local output = build.lua(script, arguments, { env = { TZ = "UTC" } })
+    assert.equal("2027-01-04T13:03:08.150000000Z  draw  200.000 ms  2 samples\n", output)
+  end)
+end)

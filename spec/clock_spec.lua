@@ -253,8 +253,8 @@ describe("a view with a log", function()
   it("prints them in timehist, also from a pipe, without control characters", function()
     local arguments = { "timehist", file:write(), "--tz", "UTC", "--log" }
     local output = build.perfclock(shell.join(arguments, { log, "--format", "{time:.0}" }))
-    local expected = "2027-01-04 13:03:07.5 before\n1\n2027-01-04 13:03:09.0 tie\\x1b[2J\n\tat here\n"
-      .. "2\n3\n2027-01-04 13:03:20.0 after\n"
+    local expected = "2027-01-04 13:03:07.5 before\n1\n2027-01-04 13:03:09.0 tie\\x1b[2J\n"
+      .. "\tat here\n2\n3\n2027-01-04 13:03:20.0 after\n"
     assert.equal(expected, output)
     local history = shell.check(("cat %s | perfclock %s -"):format(log, shell.line(arguments)))
     assert.equal(

@@ -166,6 +166,7 @@ describe("a log", function()
   it("is refused when it has no stamps, or is of another time", function()
     assert.matches("app.log has no time stamps", refusal "starting\n[  12.345678] eth0 up\n")
     assert.matches("no time stamps", refusal "")
+    assert.matches("JSON array", refusal '[\n  {\n    "ts": 1799067787\n  }\n]')
     assert.matches("compressed", refusal "\31\139\8")
     local message = refusal "2027-01-04 13:03:08.000 a"
     assert.matches("no entry.*13:03:08.*recording runs from 2027%-01%-04T14:03:07", message)

@@ -4,13 +4,15 @@ local file = {}
 local BOM = "\239\187\191"
 local BLOCK = 65536
 
--- What a file is, by its first bytes, when it is not text.
+-- What a file is, by its first bytes, when it is not lines of text.
 local NOT_TEXT = {
   ["^\31\139"] = "is compressed; unpack it first, or give <(zcat FILE)",
   ["^\40\181\47\253"] = "is compressed; unpack it first, or give <(zstdcat FILE)",
   ["^\255\254"] = "is UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
   ["^\254\255"] = "is UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
   ["^LPKSHHRH"] = "is a binary journal; export it with journalctl -o short-iso-precise --file",
+  ['^%s*%[%s*{%s*"'] = "is a JSON array; give it an entry a line with jq -c '.[]'",
+  ['^%s*{%s*\n%s*"'] = "is indented JSON; give it an entry a line with jq -c .",
   ["^PERFILE2"] = "is a recording, not a log",
 }
 
@@ -48,13 +50,16 @@ function file.open(path)
   local head, failure = handle:read(BLOCK)
   if failure then error(("cannot read the log %s: %s"):format(path, failure), 0) end
   head = head or ""
+  local start = head:sub(1, #BOM) == BOM and #BOM or 0
   for magic, problem in pairs(NOT_TEXT) do
-    if head:find(magic) then error(("the log %s %s"):format(path, problem), 0) end
+    if head:sub(start + 1, 256):find(magic) then
+      error(("the log %s %s"):format(path, problem), 0)
+    end
   end
   return setmetatable({
     path = path,
     handle = handle,
-    start = head:sub(1, #BOM) == BOM and #BOM or 0,
+    start = start,
     size = handle:seek "end",
     separator = head:find("\r", 1, true) and not head:find("\n", 1, true) and "\r" or "\n",
   }, LogFile)
