@@ -49,6 +49,8 @@ void features_describe(const struct catalog *catalog, struct warnings *warnings,
                        perfclock_values *values);
 // Gives the same warnings, and one for unknown features, without building anything.
 void features_check(const struct catalog *catalog, struct warnings *warnings);
+// Adds a table for each entry of EVENT_DESC: `name`, `ids` and the members of its attr.
+void features_describe_events(const struct catalog *catalog, perfclock_values *values);
 
 struct recorded_build_id;
 // Adds the members of one entry, with no enclosing table.

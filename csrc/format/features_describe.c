@@ -15,6 +15,8 @@ enum {
     FEATURE_HIPERF_END = 198
 };
 
+#define PAIRS(key) LIST(key, 4, STRING("name"), STRING("value"))
+
 typedef void feature_decoder(const struct catalog *catalog, struct cursor *bytes,
                              perfclock_values *values);
 
@@ -121,6 +123,28 @@ static void decode_memory_nodes(const struct catalog *catalog, struct cursor *by
     end(values);
 }
 
+// In a `struct bpf_prog_info` here, what would be a pointer is an offset into the arrays.
+static void describe_bpf_program(struct cursor info, struct cursor arrays,
+                                 perfclock_values *values) {
+    values_begin_table(values, NULL);
+    layout_describe(
+        LAYOUT(U32("kind"), U32("id"), BYTES("tag", 8), PADDING(48), TEXT("name", 16), PADDING(24)),
+        &info, values);
+    uint32_t count = cursor_u32(&info);
+    cursor_take(&info, 4);
+    struct cursor addresses = cursor_ahead(arrays, cursor_u64(&info));
+    struct cursor sizes = cursor_ahead(arrays, cursor_u64(&info));
+    values_begin_list(values, "functions");
+    for (; count && cursor_left(&addresses) >= 8; count--) {
+        values_begin_table(values, NULL);
+        values_address(values, "address", cursor_u64(&addresses));
+        values_unsigned(values, "size", cursor_u32(&sizes));
+        values_end(values);
+    }
+    values_end(values);
+    values_end(values);
+}
+
 // Each is two sizes, a mask of the arrays that follow, a `struct bpf_prog_info` and those arrays.
 static void decode_bpf_programs(const struct catalog *catalog, struct cursor *bytes,
                                 perfclock_values *values) {
@@ -130,12 +154,28 @@ static void decode_bpf_programs(const struct catalog *catalog, struct cursor *by
         uint32_t info_size = cursor_u32(bytes), arrays_size = cursor_u32(bytes);
         cursor_take(bytes, 8);
         struct cursor info = cursor_slice(bytes, info_size, 1);
-        cursor_take(bytes, arrays_size);
-        layout_describe(LAYOUT(TABLE(NULL, U32("kind"), U32("id"), BYTES("tag", 8), U32("size"),
-                                     PADDING(44), TEXT("name", 16))),
-                        &info, values);
+        struct cursor arrays = cursor_slice(bytes, arrays_size, 1);
+        if (values) describe_bpf_program(info, arrays, values);
     }
     end(values);
+}
+
+void features_describe_events(const struct catalog *catalog, perfclock_values *values) {
+    struct cursor section = catalog->features[FEATURE_EVENT_DESC], *bytes = &section;
+    uint32_t count = cursor_u32(bytes), attr_size = cursor_u32(bytes);
+    for (; count && !bytes->overrun; count--) {
+        struct attr attr;
+        if (!attr_read(&attr, cursor_slice(bytes, attr_size, 1), catalog->old_magic)) break;
+        uint32_t id_count = cursor_u32(bytes);
+        struct text name = cursor_sized_text(bytes);
+        struct cursor ids = cursor_slice(bytes, id_count, 8);
+        if (bytes->overrun) break;
+        values_begin_table(values, NULL);
+        values_text(values, "name", name);
+        layout_describe(LAYOUT(LIST("ids", 0, U64(NULL))), &ids, values);
+        attr_describe(&attr, values);
+        values_end(values);
+    }
 }
 
 // The domains have had names since version 17 of /proc/schedstat.

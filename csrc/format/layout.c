@@ -1,7 +1,5 @@
 #include "format/layout.h"
 
-#include "format/features.h"
-
 void values_hexadecimal(perfclock_values *values, const char *key, struct cursor bytes) {
     struct buffer digits = {0};
     while (cursor_left(&bytes)) {
@@ -56,16 +54,6 @@ static void describe_bytes(const struct member *member, struct cursor *bytes,
         values_text(values, member->key, cursor_text(&field, size));
 }
 
-static void describe_pairs(const struct member *member, struct cursor *bytes,
-                           perfclock_values *values) {
-    if (values) values_begin_table(values, member->key);
-    for (uint32_t count = cursor_u32(bytes); count && !bytes->overrun; count--) {
-        struct text name = cursor_sized_text(bytes), value = cursor_sized_text(bytes);
-        if (values && !bytes->overrun) values_text(values, values_keep(values, name), value);
-    }
-    if (values) values_end(values);
-}
-
 // The recursion is only as deep as the layouts, which are constants.
 // NOLINTBEGIN(misc-no-recursion)
 static void describe_table(const char *key, const struct member *members, struct cursor *bytes,
@@ -109,7 +97,6 @@ void layout_describe(const struct member *layout, struct cursor *bytes, perfcloc
             break;
         case MEMBER_TABLE: describe_table(member->key, member->members, bytes, values); break;
         case MEMBER_LIST: describe_list(member, bytes, values); break;
-        case MEMBER_PAIRS: describe_pairs(member, bytes, values); break;
         case MEMBER_OPTIONAL:
             if (!cursor_left(bytes)) return;
             break;

@@ -17,7 +17,6 @@ enum member_kind {
     MEMBER_TRUE,   // takes no bytes
     MEMBER_TABLE,
     MEMBER_LIST,     // a count of `size` bytes, then the items; to the end if `size` is 0
-    MEMBER_PAIRS,    // a count, then names and values as strings: a table
     MEMBER_OPTIONAL, // older writers stop here
 };
 
@@ -46,7 +45,6 @@ struct member {
 #define PRESENT(key) {MEMBER_TRUE, 0, key, NULL}
 #define TABLE(key, ...) {MEMBER_TABLE, 0, key, LAYOUT(__VA_ARGS__)}
 #define LIST(key, size, ...) {MEMBER_LIST, size, key, LAYOUT(__VA_ARGS__)}
-#define PAIRS(key) {MEMBER_PAIRS, 4, key, NULL}
 #define OPTIONAL {MEMBER_OPTIONAL, 0, NULL, NULL}
 // clang-format on
 

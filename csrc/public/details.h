@@ -25,3 +25,54 @@ typedef struct perfclock_field {
     uint8_t width; // of the integer, or of each element: 1, 2, 4 or 8
     bool is_signed;
 } perfclock_field;
+
+// ---- The text of perf script ----
+
+// What -F names, as bits.
+enum {
+    PERFCLOCK_SCRIPT_COMM = 1 << 0,
+    PERFCLOCK_SCRIPT_PID = 1 << 1,
+    PERFCLOCK_SCRIPT_TID = 1 << 2,
+    PERFCLOCK_SCRIPT_CPU = 1 << 3,
+    PERFCLOCK_SCRIPT_MISC = 1 << 4,
+    PERFCLOCK_SCRIPT_TOD = 1 << 5,
+    PERFCLOCK_SCRIPT_TIME = 1 << 6,
+    PERFCLOCK_SCRIPT_PERIOD = 1 << 7,
+    PERFCLOCK_SCRIPT_EVENT = 1 << 8,
+    PERFCLOCK_SCRIPT_FLAGS = 1 << 9,
+    PERFCLOCK_SCRIPT_TRACE = 1 << 10,
+    PERFCLOCK_SCRIPT_ADDR = 1 << 11,
+    PERFCLOCK_SCRIPT_DATA_SRC = 1 << 12,
+    PERFCLOCK_SCRIPT_WEIGHT = 1 << 13,
+    PERFCLOCK_SCRIPT_INS_LAT = 1 << 14,
+    PERFCLOCK_SCRIPT_IP = 1 << 15,
+    PERFCLOCK_SCRIPT_SYM = 1 << 16,
+    PERFCLOCK_SCRIPT_SYMOFF = 1 << 17,
+    PERFCLOCK_SCRIPT_DSO = 1 << 18,
+    PERFCLOCK_SCRIPT_SRCLINE = 1 << 19,
+    PERFCLOCK_SCRIPT_IREGS = 1 << 20,
+    PERFCLOCK_SCRIPT_UREGS = 1 << 21,
+    PERFCLOCK_SCRIPT_BRSTACK = 1 << 22,
+    PERFCLOCK_SCRIPT_BRSTACKSYM = 1 << 23,
+    PERFCLOCK_SCRIPT_BRSTACKOFF = 1 << 24,
+    PERFCLOCK_SCRIPT_BPF_OUTPUT = 1 << 25,
+    PERFCLOCK_SCRIPT_PHYS_ADDR = 1 << 26,
+    PERFCLOCK_SCRIPT_DATA_PAGE_SIZE = 1 << 27,
+    PERFCLOCK_SCRIPT_CODE_PAGE_SIZE = 1 << 28,
+    PERFCLOCK_SCRIPT_EMPTY = 1 << 29, // any that has no text: the sample still gets its line
+};
+
+// The types of attr up to the breakpoint's, then all others together.
+enum { PERFCLOCK_SCRIPT_TYPES = 7 };
+
+typedef struct perfclock_script_options {
+    uint32_t fields[PERFCLOCK_SCRIPT_TYPES];
+    uint32_t records; // a bit for each type of the kernel's that is shown, besides samples
+    uint32_t name_width;
+    uint32_t max_stack;
+    bool stacks, nanoseconds;
+    bool since_first, since_previous; // what times count from
+} perfclock_script_options;
+
+// A line that prints rows as perf script does. NULL when out of memory.
+perfclock_line *perfclock_script_new(perfclock_zone *zone, const perfclock_script_options *options);

@@ -1,0 +1,175 @@
+// The columns that say who, when and where. What was not recorded is -1 or 0, as in perf.
+#include "base/text.h"
+#include "output/script.h"
+
+#include <inttypes.h>
+
+enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, SECONDS_WIDTH = 5 };
+
+// Moves the digits that end at `end` to the right, to fill a width of at most 16.
+static inline char *align_right(char *start, const char *end, size_t width) {
+    size_t length = (size_t)(end - start);
+    if (length >= width) return start + length;
+    char digits[16];
+    memcpy(digits, start, sizeof digits);
+    memset(start, ' ', sizeof digits);
+    memcpy(start + width - length, digits, sizeof digits);
+    return start + width;
+}
+
+static void append_address(uint64_t address, struct buffer *out) {
+    char *room = buffer_reserve(out, TEXT_NUMBER_ROOM);
+    if (room) buffer_commit(out, align_right(room, text_hexadecimal(room, address), ADDRESS_WIDTH));
+}
+
+void script_write_comm(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
+                       struct buffer *out) {
+    (void)piece, (void)frame;
+    if (row->comm)
+        text_append_name(out, row->comm);
+    else if (row->has & PERFCLOCK_HAS_TASK && row->tid == 0)
+        buffer_append_string(out, "swapper");
+    else
+        buffer_printf(out, ":%d", row->has & PERFCLOCK_HAS_TASK ? row->tid : -1);
+}
+
+void script_write_task(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
+                       struct buffer *out) {
+    (void)frame;
+    bool known = row->has & PERFCLOCK_HAS_TASK;
+    int pid = known ? row->pid : -1, tid = known ? row->tid : -1;
+    if (SCRIPT_HAS(piece, COMM)) buffer_append_byte(out, ' ');
+    if (SCRIPT_HAS(piece, PID) && SCRIPT_HAS(piece, TID))
+        buffer_printf(out, "%5d/%-5d ", pid, tid);
+    else if (SCRIPT_HAS(piece, PID) || SCRIPT_HAS(piece, TID))
+        buffer_printf(out, "%5d ", SCRIPT_HAS(piece, PID) ? pid : tid);
+    if (SCRIPT_HAS(piece, CPU))
+        buffer_printf(out, "[%03d] ", row->has & PERFCLOCK_HAS_CPU ? row->cpu : -1);
+}
+
+void script_write_misc(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
+                       struct buffer *out) {
+    (void)piece, (void)frame;
+    // perf tests the bits of each mode, so a mode also shows those whose bits it includes.
+    static const char *const modes[] = {"", "K", "U", "KUH", "G", "KGg", "UG", "KUHGg"};
+    const char *flag = "";
+    if (row->misc & PERF_RECORD_MISC_MMAP_DATA) { // which is also COMM_EXEC and SWITCH_OUT
+        if (row->type == RECORD_MMAP || row->type == RECORD_MMAP2) flag = "M";
+        if (row->type == RECORD_COMM) flag = "E";
+        if (row->type == RECORD_SWITCH || row->type == RECORD_SWITCH_CPU_WIDE)
+            flag = row->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S";
+    }
+    const char *mode = modes[row_mode(row)];
+    buffer_printf(out, "%s%s%*s", mode, flag, 6 - (int)(strlen(mode) + strlen(flag)), " ");
+}
+
+void script_write_time(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
+                       struct buffer *out) {
+    (void)frame;
+    struct script *script = piece->state;
+    uint64_t ns = row->time_ns;
+    if (UNLIKELY(script->options.since_first || script->options.since_previous)) {
+        uint64_t origin_ns = script->origin_ns ? script->origin_ns : ns;
+        script->origin_ns = script->options.since_first ? origin_ns : ns;
+        ns -= origin_ns;
+    }
+    char *at = buffer_reserve(out, 2 * (size_t)TEXT_NUMBER_ROOM);
+    if (!at) return;
+    at = align_right(at, text_unsigned(at, ns / NS_PER_SECOND), SECONDS_WIDTH);
+    *at++ = '.';
+    at = text_nine_digits(at, ns % NS_PER_SECOND) - (script->options.nanoseconds ? 0 : 3);
+    buffer_commit(out, mempcpy(at, ": ", 2));
+}
+
+void script_write_period(struct piece *piece, const perfclock_row *row,
+                         const perfclock_frame *frame, struct buffer *out) {
+    (void)piece, (void)frame;
+    const struct attr *attr = row->event->attr;
+    bool known = attr_samples(attr, PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ);
+    char *at = buffer_reserve(out, TEXT_NUMBER_ROOM);
+    if (!at) return;
+    at = align_right(at, text_unsigned(at, known ? row->period : attr->fields.sample_period),
+                     PERIOD_WIDTH);
+    *at++ = ' ';
+    buffer_commit(out, at);
+}
+
+void script_append_symbol(const perfclock_frame *frame, bool with_offset, struct buffer *out) {
+    text_append_name(out, frame->symbol);
+    char *room = frame->resolved && with_offset ? buffer_reserve(out, 3 + TEXT_NUMBER_ROOM) : NULL;
+    if (room) buffer_commit(out, text_hexadecimal(mempcpy(room, "+0x", 3), frame->offset));
+}
+
+static void append_names(const struct piece *piece, const perfclock_frame *frame,
+                         struct buffer *out) {
+    if (SCRIPT_HAS(piece, SYM)) {
+        buffer_append_byte(out, ' ');
+        script_append_symbol(frame, SCRIPT_HAS(piece, SYMOFF), out);
+    }
+    if (!SCRIPT_HAS(piece, DSO) || frame->outer) return;
+    buffer_append(out, " (", 2);
+    text_append_name(out, frame->object);
+    buffer_append_byte(out, ')');
+}
+
+// Where the line is unknown, the object and the address in it stand in. With `by_depth`, functions
+// that are inlined at the address have frames of their own.
+static void append_source(const perfclock_row *row, const perfclock_frame *frame, bool by_depth,
+                          struct buffer *out) {
+    struct call call = {frame->ip, frame->kernel ? CALL_KERNEL : 0};
+    const struct mapping *mapping = mappings_find(call_mappings(row, call), call.address);
+    if (!frame->mapped || !mapping) return;
+    struct source sources[SOURCES_LIMIT];
+    size_t count = mapping_locate(mapping, call.address, sources), outer = 0;
+    for (const perfclock_frame *next = frame->outer; next; next = next->outer) outer++;
+    const struct source *source = &sources[by_depth && outer < count ? count - 1 - outer : 0];
+    const char *name = basename((source->file ? source->file : frame->object)->text);
+    buffer_append_string(out, "\n  ");
+    text_append_printable(out, name, strlen(name));
+    if (source->file)
+        buffer_printf(out, ":%" PRIu32, source->line);
+    else
+        buffer_printf(out, "[%" PRIx64 "]", frame->object_offset);
+}
+
+static const perfclock_frame *outermost(const perfclock_frame *frame) {
+    while (frame->outer) frame = frame->outer;
+    return frame;
+}
+
+void script_write_code(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
+                       struct buffer *out) {
+    frame = outermost(frame ? frame : call_frame(row, row_call(row)));
+    buffer_append_byte(out, ' ');
+    append_address(frame->ip, out);
+    append_names(piece, frame, out);
+    if (SCRIPT_HAS(piece, SRCLINE)) append_source(row, frame, false, out);
+}
+
+void script_write_frame(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
+                        struct buffer *out) {
+    buffer_append_byte(out, '\t');
+    append_address(frame->kernel ? frame->ip : frame->object_offset, out);
+    append_names(piece, frame, out);
+    if (SCRIPT_HAS(piece, SRCLINE))
+        append_source(row, frame, attr_samples(row->event->attr, PERF_SAMPLE_STACK_USER), out);
+    buffer_append_string(out, frame->outer ? " (inlined)\n" : "\n");
+}
+
+const perfclock_frame *script_frame_at(const perfclock_row *row, uint64_t address) {
+    bool user = mappings_find(&row->space->user, address);
+    return outermost(call_frame(row, (struct call){address, user ? 0 : CALL_KERNEL}));
+}
+
+// Only the address of a page fault is taken to have a name.
+void script_write_addr(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
+                       struct buffer *out) {
+    (void)frame;
+    const struct perf_event_attr *attr = &row->event->attr->fields;
+    uint64_t address = perfclock_row_addr(row);
+    append_address(address, out);
+    if (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                             attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                                             attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+        append_names(piece, script_frame_at(row, address), out);
+}
