@@ -45,9 +45,10 @@ WITH_BUILD = BUILD='$(TREE)' PATH='$(TREE)/bin':"$$PATH" LUA_CPATH='$(TREE)/lib/
 # The build folder is laid out like an installed tree, so the launcher finds both alike.
 all: $(CORE) $(BUILD)/bin/perfclock $(BUILD)/share/lua/5.1/perfclock ## build into build/
 
+# nodelete: LuaJIT unloads a library before it runs the finalizers that stop our threads.
 $(CORE): $(OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,--exclude-libs,ALL -o $@ $^ $(LIBRARIES)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,--exclude-libs,ALL,-z,nodelete -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/objects/%.o: csrc/%.c
 	@mkdir -p $(@D)

@@ -252,18 +252,22 @@ describe("a process", function()
 end)
 
 describe("the documented loops #unsanitized", function()
-  -- Returns how many loops were compiled, and the reason for each trace that was given up. LuaJIT also
-  -- tries a hot function alone, and drops that when it returns into a loop that is compiled already.
+  -- Prints the reason for each trace that was given up, and whether a loop was compiled. Two reasons
+  -- say nothing about the code: a hot function, tried alone, returned into a compiled loop; and a
+  -- finalizer ran while a trace was being recorded, which is then tried again.
   local WATCH = [[
     local reasons, info = require("jit.vmdef").traceerr, require("jit.util").traceinfo
     local rec = assert(require("perfclock").open(arg[1], { kallsyms = arg[2], quiet = true }))
+    local harmless = { ["leaving loop in root trace"] = true }
+    harmless["error thrown or hook called during recording"] = true
     local counts, total, loops = {}, 0, 0
     local function run() %s end
     local warm = rec:head(1)[1]
     warm:format(warm.sym .. warm.when .. "{tid}")
     jit.attach(function(what, trace, _, _, code)
       if what == "stop" and info(trace).linktype == "loop" then loops = loops + 1 end
-      if what == "abort" and reasons[code] ~= "leaving loop in root trace" then print(reasons[code]) end
+      local reason = what == "abort" and reasons[code]
+      if reason and not harmless[reason] then print(reason) end
     end, "trace")
     run()
     print(loops > 0)

@@ -210,3 +210,7 @@ bool perfclock_line_add_field(perfclock_line *line, const char *key, const perfc
     }
     return line_add(line, piece) || error_out_of_memory(error);
 }
+
+const char *perfclock_line_key(uint32_t index) {
+    return index < LENGTH_OF(fields) ? fields[index].key : NULL;
+}

@@ -215,6 +215,8 @@ bool perfclock_line_add_text(perfclock_line *line, const char *text, size_t leng
 // frame's field in it is repeated for each frame.
 bool perfclock_line_add_field(perfclock_line *line, const char *key, const perfclock_style *style,
                               perfclock_error *error);
+// The keys that are not decoded from a row's bytes; NULL past the last.
+const char *perfclock_line_key(uint32_t index);
 // Makes `below`, which it takes over, follow the line of each sample that has a stack, and an empty
 // line follow that.
 void perfclock_line_set_stack(perfclock_line *line, perfclock_line *below);

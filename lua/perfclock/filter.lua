@@ -1,4 +1,5 @@
 -- Checks a filter's keys, and builds the core's filter of them.
+local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local duration = require "perfclock.time.duration"
 local ffi = require "ffi"
@@ -151,6 +152,16 @@ end
 
 ---@param given perfclock.Filter
 ---@param view perfclock.View
+---@return any # a `perfclock_scan`, or nil if the filter has no time key
+local function window_of(given, view)
+  local by_wall = given.from ~= nil or given.to ~= nil
+  if not by_wall and given.time_from == nil and given.time_to == nil then return nil end
+  recorded.check(view._timeline, C.PERFCLOCK_HAS_TIME, by_wall and "from" or "time_from")
+  return window.of(given, by_wall and clock.context(view) or nil)
+end
+
+---@param given perfclock.Filter
+---@param view perfclock.View
 ---@param depth integer of `except`; only within one are times left to the filter
 ---@return any
 local function build(given, view, depth)
@@ -159,7 +170,7 @@ local function build(given, view, depth)
   local filter, timeline = C.perfclock_filter_new(), view._timeline
   check_memory(filter ~= nil)
   ffi.gc(filter, C.perfclock_filter_free)
-  local scan = depth > 0 and window.of(given, view)
+  local scan = depth > 0 and window_of(given, view)
   if scan and window.event(scan) then
     add_numbers(filter, C.PERFCLOCK_KEY_TIME, scan.first_ns, scan.last_ns)
   end
@@ -198,7 +209,7 @@ end
 ---@return any window of the view as a whole
 function filters.narrow(view, given)
   spelling.check("filter key", given, KEYS)
-  local scan, other_keys, inputs = window.of(given, view), has_other_keys(given), {}
+  local scan, other_keys, inputs = window_of(given, view), has_other_keys(given), {}
   for index, input in ipairs(view._inputs) do
     local list = input.filters
     if other_keys then

@@ -1,8 +1,12 @@
 -- What a loop gives: a sample, or another record. It is a handle, { batch, index }, whose fields
 -- are decoded when they are read, and it stays right for as long as a script keeps it.
+local clock = require "perfclock.clock"
 local core = require "perfclock.core"
+local details = require "perfclock.details"
 local ffi = require "ffi"
 local frames = require "perfclock.frame"
+local template = require "perfclock.template"
+local totable = require "perfclock.totable"
 local values = require "perfclock.values"
 local zones = require "perfclock.time.zone"
 
@@ -74,7 +78,7 @@ end
 ---@return boolean
 local function has_wall(row, recording)
   if band(row.has, HAS_WALL) ~= 0 then return true end
-  require("perfclock.clock").explain(recording)
+  clock.explain(recording)
   return false
 end
 
@@ -184,36 +188,27 @@ end
 get.stack = frames.stack
 
 function get.clocks(row, recording)
-  return require("perfclock.clock").other_clocks(row, recording)
+  return clock.other_clocks(row, recording)
 end
 
 -- The handle --------------------------------------------------------------------------------------
 
-local methods = {}
-
 ---@param self perfclock.Sample
----@param template string
+---@param source string
 ---@return string
-function methods.format(self, template)
-  return require("perfclock.template").format(template, self[1], self[2])
+local function format(self, source)
+  return template.format(source, self[1], self[2])
 end
 
----@param self perfclock.Sample
----@return table
-function methods.totable(self)
-  return require "perfclock.totable"(self)
+function get.format()
+  return format
 end
 
-for name, method in pairs(methods) do
-  get[name] = function()
-    return method
-  end
+function get.totable()
+  return totable
 end
 
-local Sample = {
-  ---The fields that every row has a place for, as keys.
-  fields = get,
-}
+local Sample = { __tostring = template.summarize }
 
 -- A name that a sample has no value for may be one of another record's own fields.
 function Sample.__index(self, key)
@@ -224,11 +219,7 @@ function Sample.__index(self, key)
     local value = getter(row, recording, batch)
     if value ~= nil or row.type == SAMPLE then return value end
   end
-  return require("perfclock.details").get(row, recording, key, get)
-end
-
-function Sample.__tostring(self)
-  return require("perfclock.template").summarize(self)
+  return details.get(row, recording, key, get)
 end
 
 return Sample

@@ -1,5 +1,4 @@
 -- Reads templates such as "{when} {comm:<16} {sym}" into lines for the core to write.
-local Sample = require "perfclock.sample"
 local core = require "perfclock.core"
 local ffi = require "ffi"
 local frames = require "perfclock.frame"
@@ -17,19 +16,27 @@ local template = {}
 local WIDEST = 4096
 -- A script that makes up templates without end must not fill memory with their lines.
 local KEPT_LIMIT = 64
-local NOT_TEXT = { format = true, totable = true, ip64 = true, addr64 = true }
--- Those of other records that a template can name.
-local RECORD_FIELDS = { "text", "count", "out", "preempted", "other_pid", "other_tid", "line" }
+
+-- The keys that have no parts.
+local PLAIN = {}
+for index = 0, math.huge do
+  local key = core.string(C.perfclock_line_key(index))
+  if not key then break end
+  PLAIN[key] = not key:find "%." or nil
+end
+
+-- Besides those and the parts of a sample. The last are fields of other records.
+local OTHERS = "frame clocks text count out preempted other_pid other_tid line"
 
 ---@return table<string, true>
 local function known_keys()
-  local known = { frame = true }
-  for _, names in ipairs { Sample.fields, require("perfclock.details").SAMPLE_PARTS } do
+  local known = {}
+  for _, names in ipairs { PLAIN, require("perfclock.details").SAMPLE_PARTS } do
     for name in pairs(names) do
-      known[name] = not NOT_TEXT[name] or nil
+      known[name] = true
     end
   end
-  for _, name in ipairs(RECORD_FIELDS) do
+  for name in OTHERS:gmatch "%S+" do
     known[name] = true
   end
   return known
@@ -47,12 +54,12 @@ local function check_key(key, timeline, lenient)
     end
   elseif head == "fields" and dot ~= "" then
     require("perfclock.recorded").check_field(timeline, member)
-  elseif not Sample.fields[head] or NOT_TEXT[head] then
+  elseif not PLAIN[head] then
     local known = known_keys()
     if not known[head] and not lenient then
       error(spelling.unknown("template field", head, known), 0)
     end
-  elseif dot ~= "" and head ~= "clocks" then
+  elseif dot ~= "" then
     error(("the template field '%s' has no part '%s'"):format(head, member), 0)
   end
   return head

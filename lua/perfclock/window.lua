@@ -1,5 +1,5 @@
 -- The time keys of a filter, as the windows of a `perfclock_scan`.
-local core = require "perfclock.core"
+require "perfclock.core"
 local duration = require "perfclock.time.duration"
 local ffi = require "ffi"
 
@@ -44,18 +44,12 @@ local function set_event_times(scan, filter)
 end
 
 ---@param filter perfclock.Filter
----@param view perfclock.View
----@return any # a `perfclock_scan`, or nil if the filter has no time key
-function window.of(filter, view)
-  local by_wall = filter.from ~= nil or filter.to ~= nil
-  local by_event = filter.time_from ~= nil or filter.time_to ~= nil
-  if not by_wall and not by_event then return nil end
-  local key = by_wall and "from" or "time_from"
-  require("perfclock.recorded").check(view._timeline, core.C.PERFCLOCK_HAS_TIME, key)
+---@param context perfclock.TimeContext? needed for `from` and `to`
+---@return any # a `perfclock_scan`
+function window.of(filter, context)
   local scan = scan_type(window.ALL) --[[@as any]]
-  if by_event then set_event_times(scan, filter) end
-  if by_wall then
-    local context = require("perfclock.clock").context(view)
+  if filter.time_from ~= nil or filter.time_to ~= nil then set_event_times(scan, filter) end
+  if context then
     local from_ns, to_ns = require("perfclock.time.moment").window(filter.from, filter.to, context)
     if from_ns then scan.first_wall_ns = from_ns end
     if to_ns then scan.last_wall_ns = to_ns - 1 end
