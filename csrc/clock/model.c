@@ -119,9 +119,9 @@ static struct clock_pair hold_offset(const struct clock_model *model,
 static bool add_pair(struct clock_model *model, struct clock_pair pair, uint32_t drift_ppm) {
     size_t place = stretch_of(model, pair.from_ns), count = model->pairs.count;
     struct clock_pair *early = place ? &model->pairs.items[place - 1] : NULL;
-    if (early && early->from_ns == pair.from_ns) return true;
+    if (place && early->from_ns == pair.from_ns) return true;
     model->version++;
-    if (early && model->drift_ppm == CLOCK_STEADY) {
+    if (place && model->drift_ppm == CLOCK_STEADY) {
         pair = hold_offset(model, early, pair);
         // A long capture needs only the two ends of a line.
         if (place == count && place > 1 && !surplus(early - 1, early, model->nominal) &&

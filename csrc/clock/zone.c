@@ -41,7 +41,8 @@ char *zone_write_offset(char *out, int32_t offset, bool colon) {
 
 perfclock_zone *perfclock_zone_new(const char *name, perfclock_error *error) {
     perfclock_zone *zone = calloc(1, sizeof *zone);
-    if (zone ? !zone_name_resolve(name, &zone->name, error) : !error_out_of_memory(error)) {
+    if (!zone) return error_out_of_memory(error), NULL;
+    if (!zone_name_resolve(name, &zone->name, error)) {
         free(zone);
         return NULL;
     }

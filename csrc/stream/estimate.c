@@ -19,6 +19,9 @@ enum {
     // How far a crystal's rate may have wandered since, with temperature or a time daemon's
     // trimming.
     WANDER_PPM = 5,
+    // Two measurements differ by tens of nanoseconds. Rounded to this, they nearly always agree, so
+    // that a time printed by one run selects the same sample in the next.
+    OFFSET_GRID_NS = 10000,
     WITNESS_SLACK_NS = 100000000,
     // 2001. A device that has not learnt the date counts from 1970.
     EARLIEST_REAL_DATE = 1000000000,
@@ -96,7 +99,7 @@ static bool fits_witness(perfclock_recording *witness, perfclock_error *error) {
     if (*witness->reference.boot_id && boot_id_read(boot_id) &&
         strcmp(boot_id, witness->reference.boot_id) != 0)
         return error_set(error, "they are not of this boot");
-    struct measurement measured;
+    struct measurement measured = {0};
     if (!measure(perfclock_recording_clock_id(witness), &measured, error)) return false;
     const struct clock_model *model = witness->reference.model;
     struct clock_pair known = model->pairs.items[model->pairs.count - 1];
@@ -122,13 +125,17 @@ static bool take_measurement(perfclock_recording *recording, const char *source,
                              perfclock_error *error) {
     const uint64_t trillion = 1000000000000;
     struct clock_rate rate = {trillion + (uint64_t)llround(measured->rate_ppm * 1e6), trillion};
+    struct clock_pair first = look_back(measured, first_ns);
+    uint64_t offset_ns = (uint64_t)first.to_ns - first_ns + OFFSET_GRID_NS / 2;
+    first.to_ns = (int64_t)(first_ns + offset_ns - offset_ns % OFFSET_GRID_NS);
+    first.error_ns += OFFSET_GRID_NS / 2;
     return reference_give(&recording->reference, source, clock_model_new_scaled(CLOCK_STEADY, rate),
-                          look_back(measured, first_ns), error);
+                          first, error);
 }
 
 // Where records are compressed, the header's first and last sample can save unpacking them all.
 static bool estimate_same_boot(perfclock_recording *recording, perfclock_error *error) {
-    struct measurement measured;
+    struct measurement measured = {0};
     if (!can_measure(recording, &measured, error)) return false;
     struct cursor times = recording->catalog.features[FEATURE_SAMPLE_TIME];
     uint64_t first_ns = cursor_u64(&times), last_ns = cursor_u64(&times);
@@ -187,7 +194,7 @@ void reference_estimate(perfclock_recording *recording) {
 
 bool perfclock_recording_measure_clock(perfclock_recording *recording, perfclock_recording *witness,
                                        perfclock_error *error) {
-    struct measurement measured;
+    struct measurement measured = {0};
     perfclock_totals totals;
     if (!can_measure(recording, &measured, error) || !fits_witness(witness, error) ||
         !perfclock_recording_totals(recording, &totals, error))

@@ -38,11 +38,14 @@ function clock.missing(recording)
   return require("perfclock.time.anchor").explain_absence(recording)
 end
 
+---@type table<perfclock.Recording, true>
+local explained = setmetatable({}, { __mode = "k" })
+
 ---Says once what a user must know about the wall times that they asked for.
 ---@param recording perfclock.Recording
 function clock.explain(recording)
-  if recording.explained then return end
-  recording.explained = true
+  if explained[recording] then return end
+  explained[recording] = true
   local missing = clock.missing(recording)
   if missing then recording:say(missing) end
 end

@@ -196,9 +196,9 @@ end
 function dating.settle(job)
   local attempts = {}
   local orders = job.style.layout.orders or {}
-  if job.order or #orders < 2 then orders = { job.order or false } end
-  for _, order in ipairs(orders) do
-    attempt_order(attempts, job, order or nil)
+  if job.order or #orders < 2 then orders = { job.order } end
+  for index = 1, math.max(#orders, 1) do
+    attempt_order(attempts, job, orders[index])
   end
   table.sort(attempts, function(left, right)
     return compare(faults(job, left), faults(job, right)) < 0

@@ -40,6 +40,7 @@ end
 ---@param path string
 ---@return perfclock.LogFile
 function file.open(path)
+  ---@type file*?, string?
   local handle, message = io.stdin, nil
   if path ~= "-" then
     handle, message = io.open(path, "rb")

@@ -90,10 +90,11 @@ end
 ---@param layout perfclock.Layout|"unix"
 ---@return perfclock.Stamp?
 local function undated_word(text, layout)
-  for position in text:gmatch '[%s%[(|,;="]()%d' do
-    local found = layout == "unix" and stamp.unix(text, position)
-      or layout ~= "unix" and stamp.in_layout(text, position, TIME_OF_DAY)
-    if credible(found or nil) then return found end
+  for after in text:gmatch '[%s%[(|,;="]()%d' do
+    local position = after --[[@as integer]]
+    local read = layout == "unix" and stamp.unix or stamp.in_layout
+    local found = credible(read(text, position, TIME_OF_DAY))
+    if found then return found end
   end
   return nil
 end
@@ -169,7 +170,7 @@ end
 ---@param text string
 ---@return perfclock.Stamp?
 local function locate(style, line, text)
-  local layout = style.layout
+  local layout = style.layout --[[@as any]]
   if not style.indented and text:find "^%s" and not text:find '^%s*{%s*"' then
     -- Only a line that is plainly an entry, with a stray space before it, is one.
     local position = text:match "^ ? ?%[?()"

@@ -28,10 +28,10 @@ local ORDERS = { dmy = true, mdy = true, ymd = true }
 ---@class perfclock.Log
 ---@field warnings string[]
 ---@field count integer of entries
----@field private file perfclock.LogFile
----@field private times perfclock.LogTimes
----@field private offset_ns perfclock.int64
----@field private order integer[] the entries by time
+---@field package file perfclock.LogFile
+---@field package times perfclock.LogTimes
+---@field package offset_ns perfclock.int64
+---@field package order integer[] the entries by time
 local Log = {}
 Log.__index = Log
 
@@ -164,6 +164,7 @@ function log.open(path, options, context)
   if options.date_order and not ORDERS[options.date_order] then
     error(spelling.unknown("date order", options.date_order, ORDERS), 0)
   end
+  ---@type perfclock.Zone?, string?
   local zone, message = context.zone, nil
   if options.tz then
     zone, message = zones.new(options.tz)

@@ -25,9 +25,9 @@ local WIDEST_RANGE = 2 ^ 52
 ---@field error number a bound from the first pair to the last, in the second clock's seconds
 ---@field error_outside_steps number the same, away from the pairs on either side of each step
 ---@field steps { after: any, by: any, size: number }[]
----@field private model ffi.cdata*
----@field private from perfclock.MapAxis
----@field private to perfclock.MapAxis
+---@field package model ffi.cdata*
+---@field package from perfclock.MapAxis
+---@field package to perfclock.MapAxis
 local ClockMap = {}
 ClockMap.__index = ClockMap
 
@@ -191,9 +191,8 @@ local function describe(self, list)
   local bound =
     C.perfclock_clock_error(self.model, list[1].from + MIDDLE, list[#list].from + MIDDLE)
   self.error_outside_steps, self.steps = tonumber(bound) / self.to.scale, {}
-  local step, doubt =
-    ffi.new "perfclock_clock_step", --[[@as any]]
-    0
+  local step = ffi.new "perfclock_clock_step" --[[@as any]]
+  local doubt = 0
   while C.perfclock_clock_get_step(self.model, #self.steps, step) do
     local size = tonumber(step.size_ns) / self.to.scale
     self.steps[#self.steps + 1] = {

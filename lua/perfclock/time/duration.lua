@@ -87,6 +87,12 @@ function duration.seconds(ns)
   return tonumber(ns / 1e9) + tonumber(ns % 1e9) / 1e9
 end
 
+---@param ns perfclock.int64
+---@return number
+function duration.whole_seconds(ns)
+  return tonumber(ns / 1e9) --[[@as number]]
+end
+
 ---Nanoseconds in the unit of a Unix time, by its size: seconds up to the year 5138, then ms.
 ---@param size number
 ---@return number

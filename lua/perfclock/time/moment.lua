@@ -161,7 +161,7 @@ end
 ---@param value any
 ---@param context perfclock.TimeContext
 ---@return perfclock.int64? wall_ns
----@return any # the resolution, or a message
+---@return any resolution or a message
 ---@return perfclock.Stamp?
 local function resolve(value, context)
   local kind = type(value)

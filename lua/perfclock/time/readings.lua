@@ -108,8 +108,8 @@ function readings.list(found, zone, low, high, only_order)
       end
     elseif not only_order or #orders == 1 or only_order:find(order, 1, true) == 1 then
       local year = found.year or parts[places[1]]
-      local first_year = year or 1970 + math.floor(low / YEAR - 0.6)
-      for each = first_year, year or 1970 + math.floor(high / YEAR + 0.6) do
+      local first_year = year or (1970 + math.floor(low / YEAR - 0.6))
+      for each = first_year, year or (1970 + math.floor(high / YEAR + 0.6)) do
         add_date(list, found, zone, each, parts[places[2]], parts[places[3]])
       end
     end

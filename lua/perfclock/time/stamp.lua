@@ -33,7 +33,7 @@ end
 -- The resolution that a number of decimals gives.
 local RESOLUTIONS = { [0] = 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9 }
 
----@param part string|integer a number, a month's name, or a position where the layout has no part
+---@param part any a number, a month's name, or a position where the layout has no part
 ---@return number?
 local function date_part(part)
   if type(part) == "number" or part:byte() <= 57 then return tonumber(part) end

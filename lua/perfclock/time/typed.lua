@@ -29,7 +29,7 @@ local function find(text)
   if found and ends_cleanly(found, text) then return found end
   -- A date alone is its midnight.
   local date = text:match("^(.*%d%d)[%s%])>}\"'`]*$", position)
-  found = date and not date:find ":" and stamp.at(date .. " 00:00", 1)
+  found = date and not date:find ":" and stamp.at(date .. " 00:00", 1) or nil
   if found and found.after > #date + 6 then
     found.resolution = 86400
     return found
@@ -85,7 +85,7 @@ local function settle(found, context)
   if list and #list < 2 then return list end
   local first_ns, last_ns = moment.vicinity(context)
   if not first_ns then return list end
-  local low, high = tonumber(first_ns / 1e9), tonumber(last_ns / 1e9)
+  local low, high = duration.whole_seconds(first_ns), duration.whole_seconds(last_ns)
   list = list or readings.list(found, context.zone, low, high)
   local within = {}
   for _, second in ipairs(list) do
@@ -111,7 +111,10 @@ function typed.read(text, context)
     local forms = "14:03:07.250, 2027-01-02T14:03:07+01:00, a log's stamp, Unix time or start+2s"
     local hint = duration.from_text(text) and ("; for a length of time write +%s"):format(text)
     return nil,
-      ("cannot read '%s' as a time%s"):format(text:sub(1, 200), hint or "; write it like " .. forms)
+      ("cannot read '%s' as a time%s"):format(
+        text:sub(1, 200),
+        hint or ("; write it like " .. forms)
+      )
   end
   if found.wall_ns then return found.wall_ns, found end
   local list = settle(found, context)
