@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #define MS(count) ((count)*INT64_C(1000000))
 
@@ -14,6 +16,8 @@
 #define SNAPSHOT_INTERVAL_NS MS(500)
 #define COMMIT_INTERVAL_NS MS(50)
 #define COMMIT_BYTES MIB(1)
+
+enum { NICENESS = -10 };
 
 enum watch { WATCH_WAKE, WATCH_STEP, WATCH_CHILD, WATCH_FIRST_RING };
 
@@ -151,7 +155,9 @@ static void feed_flight(perfclock_capture *capture) {
 static void end_pass(perfclock_capture *capture, bool last) {
     struct drain *drain = &capture->drain;
     if (capture->output) commit_output(capture, last);
-    uint64_t horizon_ns = drain->pass.now_ns - MIN(drain->pass.now_ns, LATENESS_NS);
+    // Nothing follows the last pass, and ending the command may take a while.
+    uint64_t lateness_ns = last ? 0 : LATENESS_NS;
+    uint64_t horizon_ns = drain->pass.now_ns - MIN(drain->pass.now_ns, lateness_ns);
     pthread_mutex_lock(&capture->lock);
     if (capture->has_queue) feed_queue(capture, horizon_ns, last);
     if (capture->has_flight) feed_flight(capture);
@@ -228,6 +234,9 @@ static void run_until_stopped(perfclock_capture *capture) {
 void *drain_run(void *argument) {
     perfclock_capture *capture = argument;
     struct drain *drain = &capture->drain;
+    // Where that is permitted, a busy machine should not keep this thread from the rings.
+    if (getpriority(PRIO_PROCESS, (id_t)gettid()) == 0)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
     run_until_stopped(capture);
     event_set_switch(&drain->events, PIECE_SAMPLES, false);
     event_set_switch(&drain->events, PIECE_NAMES, false);

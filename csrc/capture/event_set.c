@@ -12,7 +12,7 @@
 #define DEFAULT_NAME_RING MIB(1)
 #define SMALL_NAME_RING KIB(64)
 // Early enough to leave the drain thread most of the ring as slack, late enough to write in bulk.
-#define LARGEST_WAKEUP KIB(256)
+#define LARGEST_WAKEUP KIB(512)
 
 enum { ATTACH_ATTEMPTS = 3, EVERY_TASK = -1 };
 
@@ -55,7 +55,8 @@ static bool prepare_attrs(struct event_set *set, const perfclock_capture_request
     if (request->switches) fits &= ARRAY_PUSH(&set->attrs, switches);
     ARRAY_EACH (attr, &set->attrs) {
         attr->watermark = 1;
-        attr->wakeup_watermark = MIN((attr->mmap ? name_ring : sample_ring) / 4, LARGEST_WAKEUP);
+        attr->wakeup_watermark =
+            attr->mmap ? MIN(name_ring, SMALL_NAME_RING) / 4 : MIN(sample_ring / 4, LARGEST_WAKEUP);
     }
     return fits;
 }
@@ -241,7 +242,7 @@ static bool open_and_map(struct opening *opening, pid_t child) {
             ARRAY_EACH (ring, &set->rings) ring_unmap(ring);
         }
         // Rings that are still large enough for their wake-up marks can stay as they are.
-        shrunk &= MIN(sample_ring, name_ring) < 2 * LARGEST_WAKEUP;
+        shrunk &= sample_ring < 4 * LARGEST_WAKEUP || name_ring < SMALL_NAME_RING;
     }
     ARRAY_EACH (ring, &set->rings)
         if (!ring_join_writers(ring))

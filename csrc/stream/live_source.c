@@ -14,14 +14,11 @@ struct live_source {
     uint64_t next_horizon_ns; // once that is used up
 };
 
-// Surveys whole records from the front of `rest`, until there are `limit` bytes of them.
-static bool survey_front(perfclock_recording *recording, struct cursor *rest, size_t limit,
-                         perfclock_error *error) {
-    const uint8_t *start = rest->at;
-    for (struct record record; (size_t)(rest->at - start) < limit && cursor_left(rest);) {
-        if (!record_next(rest, &record)) return error_set(error, "a record is cut short");
+// Moves over all the whole records at the front of `rest`.
+static bool survey_records(perfclock_recording *recording, struct cursor *rest,
+                           perfclock_error *error) {
+    for (struct record record; record_next(rest, &record);)
         if (!survey_record(recording, &recording->survey, &record, error)) return false;
-    }
     return true;
 }
 
@@ -37,16 +34,26 @@ static enum source_step live_source_end(struct live_source *live, const perfcloc
     return SOURCE_FAILED;
 }
 
-// A chunk goes out in blocks that are small enough to stay in the cache while they are decoded.
+// Copies before it looks, since memory that is not in the cache is quickest to read in bulk.
+static bool fill_block(struct live_source *live, struct block **block, perfclock_error *error) {
+    size_t size = MIN(cursor_left(&live->rest), MAX(EXTENT_SIZE, record_peek(live->rest).size));
+    *block = block_new(size);
+    if (!*block) return error_out_of_memory(error);
+    struct cursor copy = cursor_over(memcpy((*block)->bytes, live->rest.at, size), size, false);
+    bool sound = survey_records(live->recording, &copy, error);
+    (*block)->size = (uint32_t)(size - cursor_left(&copy));
+    cursor_take(&live->rest, (*block)->size);
+    if (sound && (*block)->size) return true;
+    block_release(*block);
+    *block = NULL;
+    return sound && error_set(error, "a record is cut short");
+}
+
+// A chunk goes out in blocks that are small enough to stay in the cache while they are indexed.
 static enum source_step live_source_cut(struct live_source *live, struct block **block,
                                         perfclock_error *error) {
-    const uint8_t *start = live->rest.at;
     perfclock_error cause;
-    if (!survey_front(live->recording, &live->rest, EXTENT_SIZE, &cause))
-        return live_source_end(live, &cause, error);
-    *block = block_new((size_t)(live->rest.at - start));
-    if (!*block) return error_out_of_memory(&cause), live_source_end(live, &cause, error);
-    memcpy((*block)->bytes, start, (size_t)(live->rest.at - start));
+    if (!fill_block(live, block, &cause)) return live_source_end(live, &cause, error);
     live->recording->survey.described = true; // the first chunk holds the first snapshot
     if (cursor_left(&live->rest)) return SOURCE_BLOCK;
     chunk_release(live->chunk);
@@ -98,8 +105,8 @@ static bool describe(perfclock_recording *recording, perfclock_capture *capture,
     capture_describe(capture, &records);
     struct cursor rest = cursor_over(records.data, records.length, false);
     recording->survey.absorbs = recording->catalog.is_pipe = true;
-    bool described = records.failed ? error_out_of_memory(error)
-                                    : survey_front(recording, &rest, SIZE_MAX, error);
+    bool described =
+        records.failed ? error_out_of_memory(error) : survey_records(recording, &rest, error);
     buffer_free(&records);
     return described;
 }

@@ -30,12 +30,14 @@ end
 --- `perfclock.record` to a new file, in UTC. Returns the recording and its path.
 function recorder.record(options)
   need.events()
+  options.quiet = true
   options.output, options.tz = options.output or shell.temp_path "perf.data", "UTC"
   return assert(require("perfclock").record(options)), options.output
 end
 
 function recorder.live(options)
   need.events()
+  options.quiet = true
   return assert(require("perfclock").live(options))
 end
 
@@ -45,8 +47,8 @@ function recorder.pokes(count, microseconds)
   return { workload.compile "pokes", count, microseconds }
 end
 
---- Starts a command. The job has `pid`, `signal(name)`, and `wait()`, which returns what the command
---- printed to either stream.
+--- Starts a command. The job has `pid`, `signal(name)`, and `wait()`, which returns what the
+--- command printed to either stream.
 function recorder.spawn(command)
   local pipe = assert(io.popen("echo $$; exec 2>&1 " .. shell.line(command)))
   local job = { pid = tonumber(pipe:read "*l") }

@@ -104,7 +104,7 @@ local function explain_lack(event)
   if event.precise_ip > 0 and kernel.takes(event, { precise_ip = 0 }) then
     return "the processor cannot sample it that precisely; use fewer p's, or :P"
   end
-  if kernel.takes(event, { sample_period = 0, freq = false }) then
+  if kernel.takes(event, { sample_period = 0, freq = false, exclude_guest = false }) then
     return "it can be counted here, but not sampled"
   end
   if event.type == generic.TYPE.breakpoint then

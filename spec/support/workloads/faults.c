@@ -1,5 +1,5 @@
-// faults COUNT: touches that many new pages, and prints for each its address and CLOCK_REALTIME just
-// before and after. The first line gives CLOCK_REALTIME minus CLOCK_MONOTONIC.
+// faults COUNT: touches that many new pages, and prints for each its address and CLOCK_REALTIME
+// just before and after. The first line gives CLOCK_REALTIME minus CLOCK_MONOTONIC.
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

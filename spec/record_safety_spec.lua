@@ -1,0 +1,250 @@
+local build = require "spec.support.build"
+local need = require "spec.support.need"
+local perf = require "spec.support.perf"
+local perfclock = require "perfclock"
+local recorder = require "spec.support.recorder"
+local shell = require "spec.support.shell"
+local workload = require "spec.support.workload"
+
+local function record_line(path, ...)
+  need.events()
+  return shell.join({ build.command, "record", "-o", path }, ...)
+end
+
+-- Returns once the file is there.
+local function start_recorder(path, ...)
+  local job = recorder.spawn(record_line(path, ...))
+  recorder.await(function()
+    return shell.exists(path)
+  end)
+  return job
+end
+
+-- Returns the recording.
+local function check_cut_off(path)
+  local rec = assert(perfclock.open(path, { quiet = true }))
+  assert.equal(#shell.lines(perf.script(path, { "-G", "-F", "tid,tod" })), rec:count())
+  assert.same({ false, "snapshots" }, { rec.complete, rec.clock.source })
+  return rec
+end
+
+describe("a recorder that dies", function()
+  it("at 40 random moments leaves 40 files that both readers take", function()
+    math.randomseed(4)
+    local samples = 0
+    for _ = 1, 5 do
+      local jobs = {}
+      for index = 1, 8 do
+        -- With so small a ring, the recorder is busy writing for much of the time.
+        local flags = { "-e", recorder.POKES, "-m", "1", index % 2 == 0 and "-z" or "-g" }
+        local path = shell.temp_path "perf.data"
+        jobs[index] = start_recorder(path, flags, recorder.pokes(1000, 400))
+        jobs[index].path = path
+      end
+      for _, job in ipairs(jobs) do
+        recorder.sleep(math.random() * 0.02)
+        job.signal "KILL"
+      end
+      for _, job in ipairs(jobs) do
+        job.wait()
+        samples = samples + check_cut_off(job.path):count()
+      end
+    end
+    assert.is_true(samples > 0)
+  end)
+
+  for step, moment in ipairs { "after the first step", "between the last two steps" } do
+    it(moment .. " of a commit leaves the commits before it", function()
+      local path, kill =
+        shell.temp_path "perf.data", "inject=pwrite64:signal=KILL:when=" .. 2 + step
+      local strace = recorder.wrapper { "strace", "-f", "-o", "/dev/null", "--seccomp-bpf" }
+      local flags = { "-e", recorder.POKES }
+      shell.run(
+        shell.join(strace, { "-e", kill }, record_line(path, flags, recorder.pokes(400, 1000)))
+      )
+      assert.is_true(check_cut_off(path):count() > 0)
+    end)
+  end
+
+  it("on a quiet system loses less than a second", function()
+    local path = shell.temp_path "perf.data"
+    local job = start_recorder(path, { "-e", recorder.POKES }, recorder.pokes(13, 1e5))
+    recorder.sleep(1.1)
+    local killed = recorder.now()
+    job.signal "KILL"
+    job.wait()
+    assert.is_true(killed - check_cut_off(path).span.to.wall < 1)
+  end)
+
+  it("of a full disk says so, and leaves what fitted", function()
+    local isolated, folder = recorder.wrapper { "unshare", "--mount" }, shell.temp_dir()
+    local record =
+      record_line(folder .. "/perf.data", { "-e", recorder.POKES, "-g" }, recorder.pokes(1e5, 50))
+    local script = 'mount -t tmpfs -o size=200k none "$0" && "$@"; code=$?; '
+      .. 'cp "$0/perf.data" "$0.data"; exit $code'
+    local _, stderr, status =
+      shell.run(shell.join(isolated, { "sh", "-c", script, folder }, record))
+    assert.equal(1, status)
+    assert.matches("No space left on device; the recording stopped there", stderr)
+    assert.is_true(check_cut_off(folder .. ".data"):count() > 0)
+  end)
+end)
+
+describe("the end of a recording", function()
+  for _, signal in ipairs { "INT", "TERM" } do
+    it("by SIG" .. signal .. " leaves a whole file and no process #threads", function()
+      local path, pid_path = shell.temp_path "perf.data", shell.temp_path "pid"
+      local job = start_recorder(path, { "sh", "-c", 'sleep 60 & echo $! >"$0"; wait', pid_path })
+      local grandchild = recorder.await(function()
+        return shell.exists(pid_path) and tonumber(shell.read(pid_path))
+      end)
+      job.signal(signal)
+      job.wait()
+      assert.is_true(assert(perfclock.open(path)).complete)
+      assert.is_false(recorder.is_running(grandchild))
+    end)
+  end
+
+  it("leaves no thread or descriptor, whether or not it could start #threads", function()
+    recorder.record({ command = { "true" } }):close()
+    collectgarbage()
+    local before = { recorder.own "fd", recorder.own "task" }
+    recorder.record({ command = { "sleep", 60 }, duration = "20ms", clockid = "perf" }):close()
+    assert.is_true(recorder.live({ command = { "sleep", 60 }, keep = 1 }):stop())
+    assert.is_nil(perfclock.record { command = { "/nonexistent" }, output = shell.temp_path() })
+    assert.is_nil(perfclock.live { command = { "true" }, clockid = "realtime_coarse" })
+    assert.same(before, { recorder.own "fd", recorder.own "task" })
+    assert.equal(
+      "",
+      shell.check(
+        "ps -o comm= --ppid "
+          .. shell.read("/proc/self/stat"):match "%d+"
+          .. " | grep -vx sh || true"
+      )
+    )
+  end)
+
+  it("gives the command's status", function()
+    local function status(...)
+      return select(3, shell.run(record_line(shell.temp_path "perf.data", { ... })))
+    end
+    assert.equal(7, status("sh", "-c", "exit 7"))
+    assert.equal(137, status("--", "sh", "-c", "kill -KILL $$"))
+    assert.equal(0, status("--duration", "20ms", "sleep", "60"))
+    assert.equal(3, recorder.record({ command = { "sh", "-c", "exit 3" } }).status)
+  end)
+end)
+
+describe("the output", function()
+  it("is private, keeps the earlier one, and is left alone by a failed start", function()
+    local folder = shell.temp_dir()
+    local path = shell.write(folder .. "/perf.data", "first")
+    shell.write(path .. ".old", "oldest")
+    for _, options in ipairs {
+      { command = { "no-such-program" } },
+      { command = { "true" }, events = "no-such-event" },
+      { command = { "true" }, clockid = 5 },
+      { pid = 2 ^ 30 },
+    } do
+      options.output = path
+      assert.is_nil(perfclock.record(options))
+    end
+    assert.same({ "first", "oldest" }, { shell.read(path), shell.read(path .. ".old") })
+    recorder.record { command = { "true" }, output = path }
+    assert.equal("first", shell.read(path .. ".old"))
+    assert.equal("600\n", (shell.check { "stat", "-c", "%a", path }))
+    assert.equal("perf.data\nperf.data.old\n", (shell.check { "ls", "-A", folder }))
+  end)
+
+  it("is written into, not replaced, if it is a FIFO", function()
+    local fifo = shell.temp_path "fifo"
+    shell.check { "mkfifo", fifo }
+    local job = recorder.spawn(record_line(fifo, { "-e", recorder.POKES }, recorder.pokes(25)))
+    local rec = assert(perfclock.open(fifo))
+    assert.same({ 25, true }, { rec:count(), rec.complete })
+    job.wait()
+    shell.check { "test", "-p", fifo }
+  end)
+end)
+
+describe("a refusal to record", function()
+  local function complaint(prefix, ...)
+    local path = shell.temp_path "perf.data"
+    local _, stderr, status = shell.run(shell.join(prefix, record_line(path, { ... })))
+    assert.same({ 1, 1, false }, { status, #shell.lines(stderr), shell.exists(path) }, stderr)
+    return stderr
+  end
+
+  local function limited(limit)
+    return { "sh", "-c", "ulimit " .. limit .. ' && exec "$@"', "sh" }
+  end
+
+  it("names a missing command, process or CPU", function()
+    assert.matches("cannot run 'nonesuch': no such command", complaint({}, "nonesuch"))
+    assert.matches("there is no process 1073741824", complaint({}, "-p", "1073741824"))
+    assert.matches("CPU 9999 is not online", complaint({}, "-C", "9999"))
+  end)
+
+  it("lists the clocks that an event takes", function()
+    need.events(recorder.POKES)
+    assert.matches(
+      "clock id 'realtime' is not supported for that event; "
+        .. "these are: monotonic, monotonic_raw, perf",
+      complaint({}, "-e", recorder.POKES, "-k", "real", "true")
+    )
+  end)
+
+  it("blames seccomp in a container", function()
+    assert.matches(
+      "seccomp.*%-%-cap%-add PERFMON",
+      complaint({ workload.compile "confined" }, "true")
+    )
+  end)
+
+  it("says which paranoia would do", function()
+    local plain = recorder.without_privilege()
+    assert.matches("perf_event_paranoid=0", complaint(plain, "-a", "true"))
+    assert.matches("perf_event_paranoid=1", complaint(plain, "-e", "cpu-clock:k", "true"))
+  end)
+
+  it("blames locked memory for a ring that was asked for, and shrinks one that was not", function()
+    local plain = shell.join(recorder.without_privilege(), limited "-l 64")
+    assert.matches("locked memory.*ulimit %-l", complaint(plain, "-m", "64M", "true"))
+    local path = shell.temp_path "perf.data"
+    local _, stderr =
+      shell.check(shell.join(plain, record_line(path, { workload.compile "threads" })))
+    assert.equal(1, select(2, stderr:gsub("user space only", "")))
+    assert.is_true(assert(perfclock.open(path)):where({ sym = "parse_request" }):count() > 0)
+  end)
+
+  it("counts the descriptors that are needed", function()
+    local many = ("cs,"):rep(40) .. "cs"
+    assert.matches(
+      "need %d+ descriptors.*ulimit %-n",
+      complaint(limited "-n 30", "-e", many, "true")
+    )
+  end)
+
+  it("says when there are no hardware counters", function()
+    need.that(
+      not shell.exists "/sys/bus/event_source/devices/cpu/type" and jit.arch == "x64",
+      "there may be"
+    )
+    assert.matches("no hardware counters", complaint({}, "-e", "instructions", "true"))
+  end)
+
+  it("raises for options that make no sense", function()
+    for expected, options in pairs {
+      ["did you mean 'stacks'"] = { command = { "true" }, stack = true },
+      ["say what to record"] = {},
+      ["not both"] = { command = { "true" }, freq = 1, period = 1 },
+      ["longer than zero"] = { command = { "true" }, duration = 0 },
+      ["a program and its arguments"] = { command = {} },
+      ["a size such as"] = { command = { "true" }, ring = "lots" },
+    } do
+      assert.error_matches(function()
+        perfclock.record(options)
+      end, expected)
+    end
+  end)
+end)
