@@ -286,8 +286,15 @@ describe("perfclock record", function()
   end)
 
   it("exits with 2 for wrong usage", function()
-    for _, words in ipairs { {}, { "--filter", "x", "true" }, { "-k", "sundial", "true" }, { "-F" } } do
-      assert.equal(2, select(3, build.perfclock(shell.join({ "record" }, words))))
+    for _, words in ipairs {
+      "",
+      "--filter x true",
+      "-k sundial true",
+      "-F",
+      "-F often true",
+      "--call-graph lbr true",
+    } do
+      assert.equal(2, select(3, shell.run("perfclock record " .. words)), words)
     end
   end)
 

@@ -31,7 +31,7 @@ function capture.record(options)
   local zone, message = zones.new(opening.tz)
   if not zone then return nil, message end
   parsed.output_is_read_back = true
-  local started, session = pcall(Session.start_recording, parsed, options)
+  local started, session = pcall(Session.start_recording, parsed)
   if not started then return nil, tostring(session) end
   session:run()
   local finished, recording
@@ -54,7 +54,7 @@ function capture.live(options)
   local parsed, opening = parse(options)
   local zone, message = zones.new(opening.tz)
   if not zone then return nil, message end
-  local started, session = pcall(Session.start, parsed, options)
+  local started, session = pcall(Session.start, parsed)
   if not started then return nil, tostring(session) end
   return require "perfclock.capture.live"(session, zone, opening)
 end

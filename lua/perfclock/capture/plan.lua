@@ -112,13 +112,13 @@ local function parse_ids(given, option)
   error(("option '%s' takes numbers, such as 1 or 1,4-6, not '%s'"):format(option, text), 0)
 end
 
----@param given any
+---@param chosen integer[]?
 ---@return integer[] online
 ---@return integer[] sampled
-local function choose_cpus(given)
+local function choose_cpus(chosen)
   local online, text = machine.online_cpus()
-  if given == nil then return online, online end
-  local exists, chosen = {}, parse_ids(given, "cpus")
+  if not chosen then return online, online end
+  local exists = {}
   for _, cpu in ipairs(online) do
     exists[cpu] = true
   end
@@ -194,6 +194,8 @@ function plan.parse(options)
     pids = parse_ids(options.pid, "pid"),
     tids = parse_ids(options.tid, "tid"),
     every_task = options.all or (options.cpus ~= nil and not options.pid and not options.tid),
+    cpus = options.cpus and parse_ids(options.cpus, "cpus"),
+    sampling = selection.parse(options),
     addresses = options.addresses,
     switches = options.offcpu or options.switches,
     clock = clocks.for_events(options.clockid or "monotonic"),
@@ -212,11 +214,10 @@ end
 
 ---Adds the CPUs and the events. Raises if this machine lacks one.
 ---@param parsed perfclock.CapturePlan
----@param options perfclock.CaptureOptions
-function plan.fit_to_machine(parsed, options)
-  parsed.online_cpus, parsed.cpus = choose_cpus(options.cpus)
+function plan.fit_to_machine(parsed)
+  parsed.online_cpus, parsed.cpus = choose_cpus(parsed.cpus)
   local said = {}
-  parsed.events = selection.choose(options, function(warning)
+  parsed.events = selection.choose(parsed.sampling, function(warning)
     if not said[warning] then table.insert(parsed.warnings, warning) end
     said[warning] = true
   end)

@@ -8,7 +8,7 @@ local spelling = require "perfclock.spelling"
 
 local selection = {}
 
-local DEFAULT_FREQUENCY = 4000
+local DEFAULT_FREQUENCY, USUAL_HIGHEST_FREQUENCY = 4000, 100000
 
 ---@param item any a text, or a table that holds one and a filter
 ---@return perfclock.EventRequest[]
@@ -46,18 +46,17 @@ local function parse_all(given)
 end
 
 ---@param event perfclock.EventRequest
----@param options perfclock.CaptureOptions
+---@param rate perfclock.Sampling
 ---@param warn fun(text: string)
-local function settle_rate(event, options, warn)
-  local highest = machine.setting "perf_event_max_sample_rate" or math.huge
+local function settle_rate(event, rate, warn)
+  local highest = machine.setting "perf_event_max_sample_rate" or USUAL_HIGHEST_FREQUENCY
   local each_time = event.tracepoint or event.type == generic.TYPE.breakpoint
   if event.sample_period then
     event.freq = event.freq or false
-  elseif options.period then
-    event.sample_period = settings.count(options.period, "option 'period'", 2 ^ 53)
-  elseif options.freq then
-    local wanted = options.freq == "max" and highest or options.freq
-    event.freq, event.sample_period = true, settings.count(wanted, "option 'freq'", 2 ^ 53)
+  elseif rate.period then
+    event.sample_period = rate.period
+  elseif rate.freq then
+    event.freq, event.sample_period = true, rate.freq == math.huge and highest or rate.freq
   else
     event.freq = not each_time
     event.sample_period = each_time and 1 or math.min(DEFAULT_FREQUENCY, highest)
@@ -117,12 +116,40 @@ local function add_switch_stacks(chosen, stacks)
   chosen[#chosen + 1] = added
 end
 
+---What the options say about all events.
+---@class perfclock.Sampling
+---@field events any as given
+---@field period integer?
+---@field freq number? infinite for the highest that is allowed
+---@field stacks string
+---@field offcpu boolean?
+---@field inherit boolean?
+
+---Raises if a value makes no sense.
 ---@param options perfclock.CaptureOptions
+---@return perfclock.Sampling
+function selection.parse(options)
+  local stacks = options.stacks == true and "fp" or options.stacks or "no" --[[@as string]]
+  settings.apply_stacks({}, stacks)
+  local freq = options.freq == "max" and math.huge
+    or options.freq and settings.count(options.freq, "option 'freq'", 2 ^ 32)
+  return {
+    events = options.events,
+    period = options.period and settings.count(options.period, "option 'period'", 2 ^ 53),
+    freq = freq,
+    stacks = stacks,
+    offcpu = options.offcpu,
+    inherit = options.inherit,
+  }
+end
+
+---Raises if this machine lacks an event.
+---@param options perfclock.Sampling
 ---@param warn fun(text: string)
 ---@return perfclock.EventRequest[]
 function selection.choose(options, warn)
   local chosen, privileged = parse_all(options.events), kernel.may_be_sampled()
-  local stacks = options.stacks == true and "fp" or options.stacks or "no" --[[@as string]]
+  local stacks = options.stacks
   if options.offcpu and privileged then add_switch_stacks(chosen, stacks) end
   local leader, limited = nil, options.offcpu and not privileged
   for _, event in ipairs(chosen) do

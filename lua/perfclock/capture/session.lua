@@ -2,6 +2,7 @@
 local core = require "perfclock.core"
 local ffi = require "ffi"
 local kernel = require "perfclock.capture.kernel"
+local planning = require "perfclock.capture.plan"
 
 local C = core.C
 
@@ -54,10 +55,9 @@ end
 
 ---Raises if the capture cannot start.
 ---@param plan perfclock.CapturePlan
----@param options perfclock.CaptureOptions from which the plan was parsed
 ---@return perfclock.Session
-function Session.start(plan, options)
-  require("perfclock.capture.plan").fit_to_machine(plan, options)
+function Session.start(plan)
+  planning.fit_to_machine(plan)
   local session = setmetatable({ plan = plan, kept = {} }, Session)
   local refusal = ffi.new "perfclock_refusal" --[[@as any]]
   io.stdout:flush() -- so that what the script has printed comes before what the command prints
@@ -77,9 +77,8 @@ local WRITABLE = 2
 ---Starts a capture that has no reader, and that `finish` will leave in `plan.output`. Raises as
 ---`start` does.
 ---@param plan perfclock.CapturePlan
----@param options perfclock.CaptureOptions
 ---@return perfclock.Session
-function Session.start_recording(plan, options)
+function Session.start_recording(plan)
   plan.queue_bytes, plan.output = 0, plan.output or "perf.data"
   if plan.keep_bytes then
     plan.final_output, plan.output = plan.output, nil
@@ -88,7 +87,7 @@ function Session.start_recording(plan, options)
       error(("cannot write to %s: its folder is missing or read-only"):format(plan.final_output), 0)
     end
   end
-  return Session.start(plan, options)
+  return Session.start(plan)
 end
 
 ---@return any # a `perfclock_capture_progress`

@@ -99,7 +99,8 @@ local function flags(parser)
     :count("*")
     :argname("EXPRESSION")
     :action(function(arguments, _, filter)
-      local event = arguments.event[#arguments.event] or parser:error "--filter must follow an -e"
+      local event = arguments.event[#arguments.event]
+        or cli.usage_error "--filter must follow an -e"
       event.filter = event.filter and ("(%s) && (%s)"):format(event.filter, filter) or filter
     end)
   for _, flag in ipairs(FLAGS) do
@@ -187,15 +188,14 @@ end
 ---@param arguments table
 ---@return integer
 local function run(arguments)
-  local options = options_of(arguments)
-  local understood, parsed = pcall(plan.parse, options)
+  local understood, parsed = pcall(plan.parse, options_of(arguments))
   if not understood then cli.usage_error(tostring(parsed)) end
   if parsed.keep_bytes and parsed.output == "-" then
     cli.usage_error "--keep saves to files, not to standard output"
   end
   parsed.counts_save_signals = parsed.keep_bytes ~= nil
   parsed.command_line = table.move(arg, 1, #arg, 2, { "perfclock" })
-  local session = Session.start_recording(parsed, options)
+  local session = Session.start_recording(parsed)
   local finished, message = attend(session, arguments.quiet)
   if not finished then error(message, 0) end
   local progress, path = session:progress(), parsed.final_output or parsed.output
