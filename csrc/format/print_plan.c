@@ -11,7 +11,8 @@ struct planner {
     struct expression_compiler compiler;
     const struct tep_print_arg *arguments; // those not yet used
     struct buffer literal;                 // since the last step
-    const struct print_step *first, **link;
+    struct print_step *first, **link;
+    size_t room; // that all steps so far take
 };
 
 static void add_step(struct planner *planner, struct conversion conversion) {
@@ -26,7 +27,8 @@ static void add_step(struct planner *planner, struct conversion conversion) {
     if (length) memcpy(literal, planner->literal.data, length);
     conversion.plain = !conversion.width && conversion.precision < 0 && !conversion.alternate &&
                        !conversion.given_width && !conversion.given_precision;
-    *step = (struct print_step){{literal, length}, conversion, NULL};
+    *step = (struct print_step){{literal, length}, conversion, planner->room, NULL};
+    planner->room += length + PRINT_LITERAL_SLACK + TEXT_NUMBER_ROOM;
     *planner->link = step;
     planner->link = &step->next;
     planner->literal.length = 0;
@@ -170,6 +172,8 @@ static const struct print_step *plan(const struct tracepoint *tracepoint, struct
             plan_field(&planner, field);
     }
     if (planner.literal.length || !planner.first) add_step(&planner, (struct conversion){0});
+    for (struct print_step *step = planner.first; step; step = step->next)
+        step->room = planner.room - step->room;
     buffer_free(&planner.literal);
     tep_free(event->tep);
     return planner.compiler.failed ? NULL : planner.first;

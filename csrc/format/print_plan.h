@@ -26,7 +26,8 @@ struct conversion {
 struct print_step {
     struct text literal; // safe to show, and followed by PRINT_LITERAL_SLACK readable bytes
     struct conversion conversion;
-    const struct print_step *next;
+    size_t room; // for the literals from here on, with slack, and a number for each
+    struct print_step *next;
 };
 
 enum { PRINT_LITERAL_SLACK = 16, PRINT_WIDTH_LIMIT = 4096 };

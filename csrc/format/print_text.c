@@ -4,13 +4,14 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 // One sample on its way to text.
 struct printing {
     struct trace_printer *printer;
     const struct tracepoint *tracepoint;
-    struct cursor raw;
+    const struct cursor *raw;
     struct buffer *out;
 };
 
@@ -19,31 +20,21 @@ static void append_hexadecimal(struct buffer *out, const char *prefix, uint64_t 
     if (room) buffer_commit(out, text_hexadecimal(stpcpy(room, prefix), value));
 }
 
-// Writes a number without its sign, which it returns.
-static bool write_digits(const struct conversion *conversion, uint64_t value, char **end) {
+// Writes a number with any minus sign, and returns the end.
+static inline char *write_number(const struct conversion *conversion, uint64_t value, char *at) {
     unsigned unused = 64U - conversion->bits;
-    char letter = conversion->letter, *start = *end;
-    if (letter == 'd' || letter == 'i') {
-        int64_t number = (int64_t)(value << unused) >> unused;
-        *end = text_unsigned(start, number < 0 ? -(uint64_t)number : (uint64_t)number);
-        return number < 0;
-    }
+    char letter = conversion->letter;
+    if (letter == 'd' || letter == 'i')
+        return text_signed(at, (int64_t)(value << unused) >> unused);
     value = value << unused >> unused;
-    if (letter == 'u') {
-        *end = text_unsigned(start, value);
-    } else if (letter == 'o') {
-        for (int shift = (63 - __builtin_clzll(value | 1)) / 3 * 3; shift >= 0; shift -= 3)
-            *(*end)++ = (char)('0' + (value >> shift & 7));
-    } else {
-        *end = text_hexadecimal(start, value);
-        for (; letter == 'X' && start < *end; start++) *start = (char)toupper(*start);
-    }
-    return false;
+    if (letter == 'x') return text_hexadecimal(at, value);
+    if (letter == 'u') return text_unsigned(at, value);
+    return at + sprintf(at, letter == 'o' ? "%" PRIo64 : "%" PRIX64, value);
 }
 
 static void print_number(const struct conversion *conversion, uint64_t value, struct buffer *out) {
-    char digits[TEXT_NUMBER_ROOM], *end = digits;
-    const char *prefix = write_digits(conversion, value, &end) ? "-" : "";
+    char text[TEXT_NUMBER_ROOM], *end = write_number(conversion, value, text);
+    const char *digits = text + (*text == '-'), *prefix = *text == '-' ? "-" : "";
     bool zero = *digits == '0';
     int count = zero && conversion->precision == 0 ? 0 : (int)(end - digits);
     int zeros = MAX(conversion->precision - count, 0);
@@ -62,8 +53,8 @@ static void print_number(const struct conversion *conversion, uint64_t value, st
     for (; !conversion->left && spaces; spaces--) *at++ = ' ';
     while (*prefix) *at++ = *prefix++;
     for (; zeros; zeros--) *at++ = '0';
-    memcpy(at, digits, sizeof digits);
-    for (at += count; spaces; spaces--) *at++ = ' ';
+    for (int index = 0; index < count; index++) *at++ = digits[index];
+    for (; spaces; spaces--) *at++ = ' ';
     buffer_commit(out, at);
 }
 
@@ -105,7 +96,7 @@ static void print_kernel_string(struct printing *printing, uint64_t address) {
 
 static void print_flags(struct printing *printing, const struct conversion *conversion,
                         const struct expression *flags) {
-    uint64_t left = expression_number(flags->first, &printing->raw);
+    uint64_t left = expression_number(flags->first, printing->raw);
     bool any = false;
     for (const struct label *label = flags->labels; label; label = label->next) {
         if (!left && (int64_t)label->value < 0) {
@@ -124,7 +115,7 @@ static void print_flags(struct printing *printing, const struct conversion *conv
 
 static void print_enumerated(struct printing *printing, const struct conversion *conversion,
                              const struct expression *enumerated) {
-    uint64_t value = expression_number(enumerated->first, &printing->raw);
+    uint64_t value = expression_number(enumerated->first, printing->raw);
     const struct label *label = enumerated->labels;
     while (label && label->value != value) label = label->next;
     if (label)
@@ -135,7 +126,7 @@ static void print_enumerated(struct printing *printing, const struct conversion 
 
 // The bytes of the field that an expression names; none if it names none.
 static struct cursor bytes_of(const struct printing *printing, const struct expression *array) {
-    return array->field.name ? field_bytes(&array->field, printing->raw) : (struct cursor){0};
+    return array->field.name ? field_bytes(&array->field, *printing->raw) : (struct cursor){0};
 }
 
 static void print_bytes(struct cursor bytes, uint64_t count, const char *between,
@@ -146,8 +137,8 @@ static void print_bytes(struct cursor bytes, uint64_t count, const char *between
 
 static void print_integers(struct printing *printing, const struct expression *integers) {
     struct cursor bytes = bytes_of(printing, integers->first);
-    uint64_t count = expression_number(integers->second, &printing->raw);
-    uint64_t size = expression_number(integers->third, &printing->raw);
+    uint64_t count = expression_number(integers->second, printing->raw);
+    uint64_t size = expression_number(integers->third, printing->raw);
     count = size ? MIN(count, cursor_left(&bytes) / size) : 0;
     for (uint64_t index = 0; index < count; index++)
         buffer_printf(printing->out, "%s%" PRIu64, index ? " " : "",
@@ -166,14 +157,14 @@ static void print_bitmask(struct printing *printing, struct cursor bytes) {
 static void print_string(struct printing *printing, const struct conversion *conversion) {
     const struct expression *string = conversion->argument;
     while (string->kind == EXPRESSION_CHOICE)
-        string = expression_number(string->first, &printing->raw) ? string->second : string->third;
+        string = expression_number(string->first, printing->raw) ? string->second : string->third;
     struct cursor bytes = bytes_of(printing, string);
     switch (string->kind) {
     case EXPRESSION_CONSTANT: print_padded(conversion, string->text, printing->out); break;
     case EXPRESSION_FIELD:
         if (string->field.kind <= PERFCLOCK_FIELD_POINTER &&
             string->field.size == printing->tracepoint->machine->long_size) {
-            print_kernel_string(printing, expression_number(string, &printing->raw));
+            print_kernel_string(printing, expression_number(string, printing->raw));
             break;
         }
         __attribute__((fallthrough));
@@ -184,7 +175,7 @@ static void print_string(struct printing *printing, const struct conversion *con
     case EXPRESSION_ENUMERATED: print_enumerated(printing, conversion, string); break;
     case EXPRESSION_HEX:
         print_bytes(bytes_of(printing, string->first),
-                    expression_number(string->second, &printing->raw), string->text.start,
+                    expression_number(string->second, printing->raw), string->text.start,
                     printing->out);
         break;
     case EXPRESSION_INTEGERS: print_integers(printing, string); break;
@@ -204,7 +195,7 @@ static void print_function(struct printing *printing, uint64_t address, bool wit
 
 static void print_pointer(struct printing *printing, const struct conversion *conversion) {
     const char *extension = conversion->extension;
-    uint64_t address = expression_number(conversion->argument, &printing->raw);
+    uint64_t address = expression_number(conversion->argument, printing->raw);
     if (!*extension && address) {
         append_hexadecimal(printing->out, "0x", address);
     } else if (!*extension) {
@@ -245,19 +236,19 @@ static void print_conversion(struct printing *printing, const struct conversion 
     if (UNLIKELY(conversion->given_width || conversion->given_precision)) {
         sized = *conversion;
         if (sized.given_width) {
-            int64_t width = (int32_t)expression_number(sized.given_width, &printing->raw);
+            int64_t width = (int32_t)expression_number(sized.given_width, printing->raw);
             sized.left |= width < 0;
             sized.width = (int)MIN(llabs(width), PRINT_WIDTH_LIMIT);
         }
         if (sized.given_precision) {
-            int32_t precision = (int32_t)expression_number(sized.given_precision, &printing->raw);
+            int32_t precision = (int32_t)expression_number(sized.given_precision, printing->raw);
             sized.precision = MAX(MIN(precision, PRINT_WIDTH_LIMIT), -1);
         }
         conversion = &sized;
     }
     switch (conversion->kind) {
     case CONVERSION_NUMBER:
-        print_number(conversion, expression_number(conversion->argument, &printing->raw),
+        print_number(conversion, expression_number(conversion->argument, printing->raw),
                      printing->out);
         break;
     case CONVERSION_STRING: print_string(printing, conversion); break;
@@ -267,37 +258,57 @@ static void print_conversion(struct printing *printing, const struct conversion 
     }
 }
 
+// The usual case of %s: a short name in a field of its own, all printable ASCII. NULL for any
+// other.
+static inline char *write_name(const struct expression *string, const struct cursor *raw,
+                               char *at) {
+    const perfclock_field *field = &string->field;
+    if (field->kind != PERFCLOCK_FIELD_TEXT ||
+        (string->kind != EXPRESSION_FIELD && string->kind != EXPRESSION_STRING))
+        return NULL;
+    struct cursor bytes = field_bytes(field, *raw);
+    if (cursor_left(&bytes) > TEXT_NUMBER_ROOM) return NULL;
+    for (; bytes.at < bytes.end && *bytes.at; bytes.at++) {
+        if (*bytes.at < ' ' || *bytes.at > '~') return NULL;
+        *at++ = (char)*bytes.at;
+    }
+    return at;
+}
+
+static const struct print_step *plan_of(struct trace_printer *printer,
+                                        const struct tracepoint *tracepoint) {
+    const struct print_step *first = map_get(&printer->plans, (uintptr_t)tracepoint, 0);
+    if (LIKELY(first)) return first;
+    struct map_slot *slot = map_insert(&printer->plans, (uintptr_t)tracepoint, 0);
+    return slot ? slot->pointer = (void *)print_plan_compile(tracepoint, &printer->arena) : NULL;
+}
+
 void trace_printer_append(struct trace_printer *printer, const struct tracepoint *tracepoint,
-                          struct cursor raw, struct buffer *out) {
-    const struct print_step *step = map_get(&printer->plans, (uintptr_t)tracepoint, 0);
-    if (UNLIKELY(!step)) {
-        struct map_slot *slot = map_insert(&printer->plans, (uintptr_t)tracepoint, 0);
-        step = slot ? print_plan_compile(tracepoint, &printer->arena) : NULL;
-        if (slot) slot->pointer = (void *)step;
-        out->failed |= !step;
-    }
-    struct printing printing = {printer, tracepoint, raw, out};
-    for (; step; step = step->next) {
+                          const struct cursor *raw, struct buffer *out) {
+    const struct print_step *step = plan_of(printer, tracepoint);
+    char *at = step ? buffer_reserve(out, step->room) : NULL;
+    for (; at && step; step = step->next) {
         const struct conversion *conversion = &step->conversion;
-        char *at =
-            buffer_reserve(out, step->literal.length + PRINT_LITERAL_SLACK + 1 + TEXT_NUMBER_ROOM);
-        if (!at) return;
-        for (size_t done = 0; done < step->literal.length; done += PRINT_LITERAL_SLACK)
-            memcpy(at + done, step->literal.start + done, PRINT_LITERAL_SLACK);
+        memcpy(at, step->literal.start, PRINT_LITERAL_SLACK);
+        if (UNLIKELY(step->literal.length > PRINT_LITERAL_SLACK))
+            memcpy(at, step->literal.start, step->literal.length);
         at += step->literal.length;
-        if (conversion->kind != CONVERSION_NUMBER || !conversion->plain) {
+        char *end = NULL;
+        if (LIKELY(conversion->plain && conversion->kind == CONVERSION_NUMBER))
+            end = write_number(conversion, expression_number(conversion->argument, raw), at);
+        else if (conversion->plain && conversion->kind == CONVERSION_STRING)
+            end = write_name(conversion->argument, raw, at);
+        if (!end) {
             buffer_commit(out, at);
-            print_conversion(&printing, conversion);
-            continue;
+            print_conversion(&(struct printing){printer, tracepoint, raw, out}, conversion);
+            end = buffer_reserve(out, step->room);
         }
-        char *end = at;
-        if (UNLIKELY(
-                write_digits(conversion, expression_number(conversion->argument, &raw), &end))) {
-            memmove(at + 1, at, (size_t)(end++ - at));
-            *at = '-';
-        }
-        buffer_commit(out, end);
+        at = end;
     }
+    if (at)
+        buffer_commit(out, at);
+    else
+        out->failed = true;
 }
 
 void trace_printer_free(struct trace_printer *printer) {

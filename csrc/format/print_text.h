@@ -16,7 +16,7 @@ struct trace_printer {
 
 // Text from the recording is made safe to show.
 void trace_printer_append(struct trace_printer *printer, const struct tracepoint *tracepoint,
-                          struct cursor raw, struct buffer *out);
+                          const struct cursor *raw, struct buffer *out);
 void trace_printer_free(struct trace_printer *printer);
 
 // Appends what a field holds as %pI4, %pM, %pU and their kin show it.

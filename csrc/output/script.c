@@ -8,16 +8,11 @@
 
 #include <stdlib.h>
 
-enum { COMM_WIDTH = 16 };
-
-// Without a stack, a sample is all in `head`.
-struct layout {
-    perfclock_line *head, *frames, *tail;
-    perfclock_line *opening; // of other records
-};
+enum { COMM_WIDTH = 16, SAMPLE_STAMP = PERFCLOCK_SCRIPT_PERIOD | PERFCLOCK_SCRIPT_EVENT };
 
 struct builder {
     struct script *script;
+    struct script_layout *layout;
     uint32_t fields;
     perfclock_line *line;
     bool failed;
@@ -43,7 +38,7 @@ static void add_piece(struct builder *builder, uint32_t fields, piece_writer *wr
                           .style = {.align = '>', .width = width},
                           .pads_bytes = true,
                           .variant = (int)builder->fields,
-                          .state = builder->script};
+                          .state = builder->layout};
     if (builder->fields & fields)
         builder->failed = builder->failed || !line_add(builder->line, piece);
 }
@@ -65,23 +60,20 @@ static void add_opening(struct builder *builder, const perfclock_event *event) {
     add_piece(builder, UINT32_MAX, script_write_task, SCOPE_TASK, 0);
     add_piece(builder, PERFCLOCK_SCRIPT_MISC, script_write_misc, SCOPE_ROW, 0);
     if (builder->fields & PERFCLOCK_SCRIPT_TOD) add_time_of_day(builder);
-    add_piece(builder, PERFCLOCK_SCRIPT_TIME, script_write_time, SCOPE_ROW, 0);
+    add_piece(builder, PERFCLOCK_SCRIPT_TIME | SAMPLE_STAMP, script_write_stamp, SCOPE_ROW, 0);
 }
 
-static void add_event_name(struct builder *builder, const perfclock_name *label) {
-    struct buffer text = {0};
+static void set_name(struct builder *builder, const perfclock_name *label) {
+    struct buffer *name = &builder->layout->name;
     uint32_t width = builder->script->options.name_width;
-    buffer_repeat(&text, ' ', width - MIN(width, label->length));
-    text_append_name(&text, label);
-    buffer_append_string(&text, ": ");
-    add_text(builder, buffer_string(&text));
-    buffer_free(&text);
+    buffer_repeat(name, ' ', width - MIN(width, label->length));
+    text_append_name(name, label);
+    buffer_append_string(name, ": ");
+    builder->failed |= name->failed;
 }
 
-static void add_sample(struct builder *builder, struct layout *layout, const perfclock_event *event,
-                       bool has_stack) {
-    add_piece(builder, PERFCLOCK_SCRIPT_PERIOD, script_write_period, SCOPE_ROW, 0);
-    if (builder->fields & PERFCLOCK_SCRIPT_EVENT) add_event_name(builder, event->label);
+static void add_sample(struct builder *builder, bool has_stack) {
+    struct script_layout *layout = builder->layout;
     // The flags of a branch in a hardware trace, which a sample never has.
     if (builder->fields & PERFCLOCK_SCRIPT_FLAGS) add_text(builder, "                        ");
     add_piece(builder, PERFCLOCK_SCRIPT_TRACE, script_write_trace, SCOPE_ROW, 0);
@@ -103,40 +95,42 @@ static void add_sample(struct builder *builder, struct layout *layout, const per
     add_text(builder, "\n");
 }
 
-static void layout_free(struct layout *layout) {
+static void layout_free(struct script_layout *layout) {
     if (!layout) return;
     perfclock_line_free(layout->head);
     perfclock_line_free(layout->frames);
     perfclock_line_free(layout->tail);
     perfclock_line_free(layout->opening);
+    buffer_free(&layout->name);
     free(layout);
 }
 
-static struct layout *layout_new(struct script *script, const perfclock_event *event,
-                                 const perfclock_event *sampled) {
+static struct script_layout *layout_new(struct script *script, const perfclock_event *event,
+                                        const perfclock_event *sampled) {
     const struct perf_event_attr *attr = &event->attr->fields;
-    struct builder builder = {.script = script};
-    builder.fields = script->options.fields[MIN(attr->type, PERFCLOCK_SCRIPT_TYPES - 1)];
-    struct layout *layout = calloc(1, sizeof *layout);
+    uint32_t fields = script->options.fields[MIN(attr->type, PERFCLOCK_SCRIPT_TYPES - 1)];
+    struct script_layout *layout = calloc(1, sizeof *layout);
     if (!layout) return NULL;
+    layout->script = script;
+    struct builder builder = {script, layout, .fields = fields & ~(uint32_t)SAMPLE_STAMP};
     layout->opening = begin_line(&builder);
     add_opening(&builder, event);
     layout->head = begin_line(&builder);
-    if (builder.fields) {
-        if (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_BPF_OUTPUT)
-            builder.fields &= ~(uint32_t)PERFCLOCK_SCRIPT_BPF_OUTPUT;
+    if (fields) {
+        bool bpf = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT;
+        builder.fields = bpf ? fields : fields & ~(uint32_t)PERFCLOCK_SCRIPT_BPF_OUTPUT;
+        set_name(&builder, event->label);
         add_opening(&builder, event);
-        add_sample(&builder, layout, event,
-                   script->options.stacks && sampled->has & PERFCLOCK_HAS_STACK);
+        add_sample(&builder, script->options.stacks && sampled->has & PERFCLOCK_HAS_STACK);
     }
     if (!builder.failed) return layout;
     layout_free(layout);
     return NULL;
 }
 
-static inline const struct layout *layout_of(struct script *script, const perfclock_event *event,
-                                             const perfclock_event *sampled) {
-    struct layout *layout = map_get(&script->layouts, (uintptr_t)event, (uintptr_t)sampled);
+static inline const struct script_layout *
+layout_of(struct script *script, const perfclock_event *event, const perfclock_event *sampled) {
+    struct script_layout *layout = map_get(&script->layouts, (uintptr_t)event, (uintptr_t)sampled);
     if (LIKELY(layout)) return layout;
     struct map_slot *slot = map_insert(&script->layouts, (uintptr_t)event, (uintptr_t)sampled);
     return slot ? slot->pointer = layout_new(script, event, sampled) : NULL;
@@ -144,7 +138,7 @@ static inline const struct layout *layout_of(struct script *script, const perfcl
 
 static inline void write_as(struct script *script, const perfclock_event *event,
                             const perfclock_row *row, struct buffer *out) {
-    const struct layout *layout = layout_of(script, event, row->event);
+    const struct script_layout *layout = layout_of(script, event, row->event);
     script->row = row;
     if (UNLIKELY(!layout)) {
         out->failed = true;

@@ -6,14 +6,12 @@
 
 enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, SECONDS_WIDTH = 5 };
 
-// Moves the digits that end at `end` to the right, to fill a width of at most 16.
-static inline char *align_right(char *start, const char *end, size_t width) {
+// Moves the digits that end at `end` to the right, to fill a width.
+static char *align_right(char *start, const char *end, size_t width) {
     size_t length = (size_t)(end - start);
     if (length >= width) return start + length;
-    char digits[16];
-    memcpy(digits, start, sizeof digits);
-    memset(start, ' ', sizeof digits);
-    memcpy(start + width - length, digits, sizeof digits);
+    memmove(start + width - length, start, length);
+    memset(start, ' ', width - length);
     return start + width;
 }
 
@@ -63,34 +61,45 @@ void script_write_misc(struct piece *piece, const perfclock_row *row, const perf
     buffer_printf(out, "%s%s%*s", mode, flag, 6 - (int)(strlen(mode) + strlen(flag)), " ");
 }
 
-void script_write_time(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
-                       struct buffer *out) {
-    (void)frame;
-    struct script *script = piece->state;
-    uint64_t ns = row->time_ns;
+static inline char *write_time(struct script *script, uint64_t ns, char *at) {
     if (UNLIKELY(script->options.since_first || script->options.since_previous)) {
         uint64_t origin_ns = script->origin_ns ? script->origin_ns : ns;
         script->origin_ns = script->options.since_first ? origin_ns : ns;
         ns -= origin_ns;
     }
-    char *at = buffer_reserve(out, 2 * (size_t)TEXT_NUMBER_ROOM);
-    if (!at) return;
-    at = align_right(at, text_unsigned(at, ns / NS_PER_SECOND), SECONDS_WIDTH);
-    *at++ = '.';
-    at = text_nine_digits(at, ns % NS_PER_SECOND) - (script->options.nanoseconds ? 0 : 3);
-    buffer_commit(out, mempcpy(at, ": ", 2));
+    char *text = script->second_text;
+    if (UNLIKELY(ns / NS_PER_SECOND != script->second || !script->second_length)) {
+        script->second = ns / NS_PER_SECOND;
+        char *end = align_right(text, text_unsigned(text, script->second), SECONDS_WIDTH);
+        *end++ = '.';
+        script->second_length = (size_t)(end - text);
+    }
+    memcpy(at, text, sizeof script->second_text);
+    at = text_nine_digits(at + script->second_length, ns % NS_PER_SECOND);
+    return mempcpy(at - (script->options.nanoseconds ? 0 : 3), ": ", 2);
 }
 
-void script_write_period(struct piece *piece, const perfclock_row *row,
-                         const perfclock_frame *frame, struct buffer *out) {
-    (void)piece, (void)frame;
+static inline char *write_period(const perfclock_row *row, char *at) {
     const struct attr *attr = row->event->attr;
     bool known = attr_samples(attr, PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ);
-    char *at = buffer_reserve(out, TEXT_NUMBER_ROOM);
+    uint64_t period = known ? row->period : attr->fields.sample_period;
+    size_t spaces = PERIOD_WIDTH - 1;
+    for (uint64_t power = 10; spaces && period >= power; power *= 10) spaces--;
+    memset(at, ' ', PERIOD_WIDTH);
+    at = text_unsigned(at + spaces, period);
+    *at = ' ';
+    return at + 1;
+}
+
+void script_write_stamp(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
+                        struct buffer *out) {
+    (void)frame;
+    struct script_layout *layout = piece->state;
+    char *at = buffer_reserve(out, 3 * (size_t)TEXT_NUMBER_ROOM + layout->name.length);
     if (!at) return;
-    at = align_right(at, text_unsigned(at, known ? row->period : attr->fields.sample_period),
-                     PERIOD_WIDTH);
-    *at++ = ' ';
+    if (SCRIPT_HAS(piece, TIME)) at = write_time(layout->script, row->time_ns, at);
+    if (SCRIPT_HAS(piece, PERIOD)) at = write_period(row, at);
+    if (SCRIPT_HAS(piece, EVENT)) at = mempcpy(at, layout->name.data, layout->name.length);
     buffer_commit(out, at);
 }
 
@@ -112,22 +121,29 @@ static void append_names(const struct piece *piece, const perfclock_frame *frame
     buffer_append_byte(out, ')');
 }
 
-// Where the line is unknown, the object and the address in it stand in. With `by_depth`, functions
-// that are inlined at the address have frames of their own.
-static void append_source(const perfclock_row *row, const perfclock_frame *frame, bool by_depth,
-                          struct buffer *out) {
+// In a chain that the kernel followed, perf gives the line that a call returns to.
+static struct source source_of(const perfclock_row *row, const perfclock_frame *frame) {
+    struct source sources[SOURCES_LIMIT] = {0};
     struct call call = {frame->ip, frame->kernel ? CALL_KERNEL : 0};
     const struct mapping *mapping = mappings_find(call_mappings(row, call), call.address);
-    if (!frame->mapped || !mapping) return;
-    struct source sources[SOURCES_LIMIT];
-    size_t count = mapping_locate(mapping, call.address, sources), outer = 0;
-    for (const perfclock_frame *next = frame->outer; next; next = next->outer) outer++;
-    const struct source *source = &sources[by_depth && outer < count ? count - 1 - outer : 0];
-    const char *name = basename((source->file ? source->file : frame->object)->text);
+    if (mapping && !frame->outer && !frame->code.depth)
+        mapping_locate(mapping, call.address, sources);
+    else
+        sources->file = perfclock_code_source(&frame->code, &sources->line);
+    return sources[0];
+}
+
+// Where the line is unknown, the object and the address in it stand in.
+static void append_source(const perfclock_row *row, const perfclock_frame *frame,
+                          struct buffer *out) {
+    if (!frame->mapped) return;
+    struct source source = source_of(row, frame);
+    const perfclock_name *file = source.file;
+    const char *name = basename((file ? file : frame->object)->text);
     buffer_append_string(out, "\n  ");
     text_append_printable(out, name, strlen(name));
-    if (source->file)
-        buffer_printf(out, ":%" PRIu32, source->line);
+    if (file)
+        buffer_printf(out, ":%" PRIu32, source.line);
     else
         buffer_printf(out, "[%" PRIx64 "]", frame->object_offset);
 }
@@ -139,20 +155,22 @@ static const perfclock_frame *outermost(const perfclock_frame *frame) {
 
 void script_write_code(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
                        struct buffer *out) {
-    frame = outermost(frame ? frame : call_frame(row, row_call(row)));
+    if (!frame) frame = call_frame(row, row_call(row));
     buffer_append_byte(out, ' ');
     append_address(frame->ip, out);
-    append_names(piece, frame, out);
-    if (SCRIPT_HAS(piece, SRCLINE)) append_source(row, frame, false, out);
+    append_names(piece, outermost(frame), out);
+    if (SCRIPT_HAS(piece, SRCLINE)) append_source(row, frame, out);
 }
 
 void script_write_frame(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
                         struct buffer *out) {
+    // Where perf unwinds a stack itself, it shows only what lies in some mapping.
+    bool unwound = !frame->kernel && attr_samples(row->event->attr, PERF_SAMPLE_STACK_USER);
+    if (frame->truncated || (unwound && !frame->mapped)) return;
     buffer_append_byte(out, '\t');
     append_address(frame->kernel ? frame->ip : frame->object_offset, out);
     append_names(piece, frame, out);
-    if (SCRIPT_HAS(piece, SRCLINE))
-        append_source(row, frame, attr_samples(row->event->attr, PERF_SAMPLE_STACK_USER), out);
+    if (SCRIPT_HAS(piece, SRCLINE)) append_source(row, frame, out);
     buffer_append_string(out, frame->outer ? " (inlined)\n" : "\n");
 }
 

@@ -21,10 +21,9 @@ static const perfclock_name *find_function(void *context, uint64_t address, uint
 
 static struct trace_printer *printer_of(struct script *script,
                                         const perfclock_recording *recording) {
-    struct trace_printer *printer = map_get(&script->printers, (uintptr_t)recording, 0);
-    if (LIKELY(printer)) return printer;
     struct map_slot *slot = map_insert(&script->printers, (uintptr_t)recording, 0);
-    printer = slot ? calloc(1, sizeof *printer) : NULL;
+    if (!slot || slot->pointer) return slot ? slot->pointer : NULL;
+    struct trace_printer *printer = calloc(1, sizeof *printer);
     if (!printer) return NULL;
     *printer = (struct trace_printer){.find_function = find_function, .context = script};
     return slot->pointer = printer;
@@ -35,10 +34,12 @@ void script_write_trace(struct piece *piece, const perfclock_row *row, const per
     (void)frame;
     const perfclock_event *event = row->event;
     if (!event->tracepoint || !attr_samples(event->attr, PERF_SAMPLE_RAW)) return;
-    struct trace_printer *printer = printer_of(piece->state, event->recording);
+    struct script_layout *layout = piece->state;
+    if (UNLIKELY(!layout->printer)) layout->printer = printer_of(layout->script, event->recording);
     struct record record = row_record(row);
-    if (printer)
-        trace_printer_append(printer, event->tracepoint, sample_raw(event->attr, &record), out);
+    struct cursor raw = sample_raw(event->attr, &record);
+    if (layout->printer)
+        trace_printer_append(layout->printer, event->tracepoint, &raw, out);
     else
         out->failed = true;
 }
@@ -53,7 +54,7 @@ static struct sample parts_of(const perfclock_row *row) {
 void script_write_access(struct piece *piece, const perfclock_row *row,
                          const perfclock_frame *frame, struct buffer *out) {
     (void)frame;
-    struct script *script = piece->state;
+    struct script *script = ((struct script_layout *)piece->state)->script;
     struct sample sample = parts_of(row);
     if (SCRIPT_HAS(piece, DATA_SRC)) { // as wide as the widest so far
         size_t start = out->length;
@@ -89,6 +90,14 @@ static void append_registers(const perfclock_row *row, struct sample_registers r
     }
 }
 
+// A kernel with symbols keeps its addresses.
+static uint64_t offset_in_object(const perfclock_row *row, uint64_t address) {
+    const struct mapping *user = mappings_find(&row->space->user, address);
+    if (user) return address - user->start + user->file_offset;
+    const struct mapping *kernel = mappings_find(&row->space->kernel, address);
+    return kernel && !script_frame_at(row, address)->resolved ? address - kernel->start : address;
+}
+
 static void append_branch_end(const struct piece *piece, const perfclock_row *row, uint64_t address,
                               bool first, struct buffer *out) {
     bool by_name = !SCRIPT_HAS(piece, BRSTACK) && SCRIPT_HAS(piece, BRSTACKSYM);
@@ -96,10 +105,8 @@ static void append_branch_end(const struct piece *piece, const perfclock_row *ro
         if (!first) buffer_append_byte(out, '/');
         script_append_symbol(script_frame_at(row, address), true, out);
     } else {
-        const struct mapping *mapping =
-            SCRIPT_HAS(piece, BRSTACK) ? NULL : mappings_find(&row->space->user, address);
         append_number(out, first ? " 0x" : "/0x",
-                      mapping ? address - mapping->start + mapping->file_offset : address);
+                      SCRIPT_HAS(piece, BRSTACK) ? address : offset_in_object(row, address));
     }
     if (!SCRIPT_HAS(piece, DSO)) return;
     buffer_append_byte(out, '(');

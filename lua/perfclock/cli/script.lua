@@ -22,6 +22,7 @@ local SHOWN = {
 
 local ALIASES = { ["-c"] = "--comm", ["-S"] = "--sym" }
 local PERF_MAX_STACK = 127
+local SOFTWARE, TRACEPOINT, DUMMY, CALLCHAIN = 1, 2, 9, 0x20
 
 ---Whether perf would unwind the recording's stacks itself, the one case where it shows inlining.
 ---@param view perfclock.View
@@ -31,6 +32,19 @@ local function has_user_stacks(view)
     if event.sample_stack_user > 0 then return true end
   end
   return false
+end
+
+---Whether symbols are likely to be printed, as far as the header tells.
+---@param view perfclock.View
+---@return boolean
+local function names_code(view)
+  local events = details.file(view._inputs[1].recording).events
+  for _, event in ipairs(events) do
+    local silent = event.type == SOFTWARE and event.config == DUMMY
+    local chained = tonumber(event.sample_type) % (2 * CALLCHAIN) >= CALLCHAIN
+    if not silent and (event.type ~= TRACEPOINT or chained) then return true end
+  end
+  return #events == 0
 end
 
 ---@param arguments table
@@ -194,7 +208,7 @@ return {
       end
       if arguments.header_only then return end
     end
-    if fields[1].on.sym or fields[2].on.sym then Pass.expect_symbols(view) end
+    if fields[2].on.sym and names_code(view) then Pass.expect_symbols(view) end
     local options = options_of(view, fields, arguments)
     local recording = view._inputs[1].recording
     local missing = shows(view, options, C.PERFCLOCK_SCRIPT_TOD)

@@ -64,7 +64,7 @@ local CALLCHAIN, BRANCHES, USER_STACK = 0x20, 0x800, 0x2000
 ---@field on table<string, true?>
 ---@field demanded table<string, true?> those that it is an error to lack
 ---@field removed table<string, true?>
----@field chosen boolean? the defaults were replaced
+---@field chosen boolean? some -F applies to it
 
 ---@param name string
 local function check_name(name)
@@ -113,7 +113,7 @@ local function apply(all, request)
   for index = only or 1, only or #TYPES do
     local own = all[index]
     if not relative then own.on = {} end
-    own.chosen = own.chosen or not relative or only ~= nil
+    own.chosen = true
     for _, change in ipairs(changes) do
       local name = change.name
       if (name == "trace" or name == "bpf-output") and TYPES[index].only ~= name then
