@@ -10,10 +10,13 @@ bool elf_symbols_read(const struct elf_file *file, const char *section, struct s
 
 // The stubs through which a file calls other files. Starts as all zeros.
 struct plt {
+    uint64_t start, end;       // around all of them
     struct symbol_table stubs; // an empty name: the target is chosen at run time, by `resolvers`
     struct map resolvers;      // a stub's address -> the address of its target's IFUNC symbol
 };
 
+// Notes only where the stubs are; few are ever hit, and naming them reads all relocations.
+void plt_locate(struct plt *plt, const struct elf_file *file);
 void plt_read(struct plt *plt, const struct elf_file *file);
 // A name such as "memcpy@plt", or NULL. `symbols` are the same file's.
 const perfclock_name *plt_find(struct plt *plt, struct symbol_table *symbols,

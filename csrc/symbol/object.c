@@ -43,6 +43,13 @@ static void read_symbols(struct object *object, const struct elf_file *file, con
         object_set_problem(object, true, "its symbol table is damaged");
 }
 
+// A whole .symtab has all that .dynsym has; only what `strip --keep-symbol` leaves is smaller.
+static bool repeats_exports(const struct elf_file *binary) {
+    GElf_Shdr all, exported;
+    return elf_file_section(binary, ".symtab", &all) &&
+           elf_file_section(binary, ".dynsym", &exported) && all.sh_size >= exported.sh_size;
+}
+
 // Files are expected to be missing on another machine, and those that held only data anywhere.
 static void note_missing(struct object *object) {
     struct library *library = object->library;
@@ -72,10 +79,8 @@ void object_load_elf(struct object *object) {
     } else if (!object->problem) {
         note_missing(object);
     }
-    if (binary.elf) {
-        read_symbols(object, &binary, ".dynsym");
-        plt_read(&object->plt, &binary);
-    }
+    if (binary.elf && !repeats_exports(&binary)) read_symbols(object, &binary, ".dynsym");
+    if (binary.elf) plt_locate(&object->plt, &binary);
     symbol_table_sort(&object->symbols);
     elf_file_close(&binary);
     elf_file_close(&other);
@@ -122,12 +127,23 @@ bool mapping_translate(const struct mapping *mapping, uint64_t address, uint64_t
     return false;
 }
 
+struct plt *object_plt(struct object *object, uint64_t address) {
+    struct plt *plt = &object->plt;
+    if (object->plt_read || address < plt->start || address >= plt->end) return plt;
+    object->plt_read = true;
+    struct elf_file binary = {0};
+    if (object_open(object, ".text", &binary)) plt_read(plt, &binary);
+    elf_file_close(&binary);
+    return plt;
+}
+
 static const perfclock_name *find_symbol(struct object *object, uint64_t address,
                                          uint64_t *offset) {
     const struct naming *naming = &object->library->naming;
     if (object->kallsyms) return kallsyms_find(object->kallsyms, naming, address, offset);
     const perfclock_name *name = symbol_table_find(&object->symbols, naming, address, offset);
-    return name ? name : plt_find(&object->plt, &object->symbols, naming, address, offset);
+    return name ? name
+                : plt_find(object_plt(object, address), &object->symbols, naming, address, offset);
 }
 
 static bool resolve_embedded(const struct mapping *mapping, uint64_t address, struct place *out) {

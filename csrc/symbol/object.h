@@ -42,7 +42,7 @@ struct object {
     const char *problem; // why it lacks symbols, as a clause
     bool problem_is_surprising;
 
-    bool loaded, stripped;
+    bool loaded, stripped, plt_read;
     struct object *loaded_before;
     ARRAY(struct segment) segments;
     struct symbol_table symbols;
@@ -124,6 +124,8 @@ void object_load(struct object *object);
 void object_load_elf(struct object *object);
 // Notes why it lacks symbols, unless a surprising reason is known. Those become warnings.
 void object_set_problem(struct object *object, bool surprising, const char *problem);
+// The object's PLT, read if the address may be in it.
+struct plt *object_plt(struct object *object, uint64_t address);
 // Turns a recorded address into the one that the loaded object's symbols use.
 bool mapping_translate(const struct mapping *mapping, uint64_t address, uint64_t *out);
 void object_release(struct object *object);

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+
 struct relocations {
     Elf_Data *entries, *symbols;
     size_t texts; // the section with the symbols' names
@@ -88,12 +90,11 @@ static void decode_stubs(const struct elf_file *file, const char *name, struct m
 }
 
 static void read_by_decoding(struct plt *plt, const struct elf_file *file) {
-    static const char *const code[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     static const char *const tables[] = {".rela.plt", ".rela.dyn"};
     struct map by_slot = {0};
     struct symbol_table found = {0};
-    for (size_t index = 0; index < LENGTH_OF(code); index++)
-        decode_stubs(file, code[index], &by_slot, &found);
+    for (size_t index = 0; index < LENGTH_OF(stub_sections); index++)
+        decode_stubs(file, stub_sections[index], &by_slot, &found);
     for (size_t table = 0; table < LENGTH_OF(tables); table++) {
         if (plt->stubs.symbols.count >= found.symbols.count) break;
         struct relocations relocations = relocations_open(file, tables[table]);
@@ -120,6 +121,15 @@ static void read_by_position(struct plt *plt, const struct elf_file *file, uint3
         add_stub(plt, file, &relocations, &relocation,
                  header.sh_addr + header_size + (uint64_t)index * size, size);
     if (header_size + plt->stubs.symbols.count * size != header.sh_size) plt_free(plt);
+}
+
+void plt_locate(struct plt *plt, const struct elf_file *file) {
+    for (size_t index = 0; index < LENGTH_OF(stub_sections); index++) {
+        GElf_Shdr header;
+        if (!elf_file_section(file, stub_sections[index], &header)) continue;
+        plt->start = plt->end ? MIN(plt->start, header.sh_addr) : header.sh_addr;
+        plt->end = MAX(plt->end, header.sh_addr + header.sh_size);
+    }
 }
 
 void plt_read(struct plt *plt, const struct elf_file *file) {

@@ -8,6 +8,7 @@
 
 struct rules {
     struct map by_offset; // (offset in the file, machine) -> rule
+    struct map distinct;  // a hash of its contents -> rule
     struct arena arena;
     struct elf_file binary, debug;
     Dwarf_CFI *eh_frame;
@@ -45,14 +46,27 @@ static const struct rule aarch64_entry = {
     .link = 30,
 };
 
-static struct rule *rule_new(struct rules *rules, const struct rule *head,
-                             const struct step *steps) {
+static uint64_t step_hash(uint64_t hash, const struct step *step) {
+    uint64_t word = (uint64_t)(uint32_t)step->offset << 32 | (uint32_t)step->target << 16 |
+                    (uint32_t)step->recovery << 8 | step->source;
+    return hash_pair(hash_pair(hash, word), (uintptr_t)step->expression);
+}
+
+// Most addresses share a few rules, which stay in the processor's cache if each is kept once.
+static const struct rule *rule_new(struct rules *rules, const struct rule *head,
+                                   const struct step *steps) {
+    uint64_t hash = step_hash(1, &head->base);
+    for (size_t index = 0; index < head->step_count; index++) hash = step_hash(hash, &steps[index]);
+    uint64_t shape = (uint64_t)head->step_count << 16 | (uint64_t)head->link << 8 |
+                     (uint64_t)head->signal << 1 | head->outermost;
+    struct map_slot *slot = map_insert(&rules->distinct, hash, shape);
+    if (!slot || slot->pointer) return slot ? slot->pointer : NULL;
     size_t size = head->step_count * sizeof *steps;
     struct rule *rule = arena_allocate(&rules->arena, sizeof *rule + size);
     if (!rule) return NULL;
     *rule = *head;
     memcpy(rule->steps, steps, size);
-    return rule;
+    return slot->pointer = rule;
 }
 
 // For the signal trampolines of musl and of aarch64's vdso, which have no usable table.
@@ -80,7 +94,8 @@ static const struct rule *rule_from_symbols(struct object *object, const struct 
     bool x86 = arch->machine == EM_X86_64;
     // A lazy x86-64 stub pushes a number with the instruction that ends at its eleventh byte.
     if ((name && offset == 1) ||
-        (symbol_table_find(&object->plt.stubs, naming, address, &offset) && (!x86 || offset < 11)))
+        (symbol_table_find(&object_plt(object, address)->stubs, naming, address, &offset) &&
+         (!x86 || offset < 11)))
         return x86 ? &x86_entry : &aarch64_entry;
     return NULL;
 }
@@ -220,6 +235,7 @@ void rules_free(struct rules *rules) {
     elf_file_close(&rules->binary);
     elf_file_close(&rules->debug);
     map_free(&rules->by_offset);
+    map_free(&rules->distinct);
     arena_free(&rules->arena);
     free(rules);
 }

@@ -47,6 +47,9 @@ static void machine_set(struct machine *machine, uint8_t number, uint64_t value)
 
 static void machine_start(struct machine *machine, const struct unwind_start *start) {
     *machine = (struct machine){.stack = start->stack};
+    // Another thread read the sample, so each line of it is a cache miss; these overlap.
+    for (size_t at = 0; at < MIN(cursor_left(&start->stack), KIB(1)); at += 64)
+        __builtin_prefetch(start->stack.at + at);
     struct cursor values = start->registers;
     for (unsigned bit = 0; bit < REGISTER_LIMIT; bit++) {
         if (!(start->register_mask >> bit & 1)) continue;
