@@ -11,6 +11,13 @@
 // The cache starts again when it has made this many frames, which bounds its memory.
 enum { CACHED_FRAMES_LIMIT = 80000 };
 
+enum { RECENT_FRAMES = 2048 };
+
+struct recent_frame {
+    uint64_t key;
+    perfclock_frame frame;
+};
+
 struct frames {
     struct map cache; // (address, call_key) -> frame
     struct arena arena;
@@ -23,6 +30,7 @@ struct frames {
     const perfclock_name *arch; // or NULL
     call_list calls;
     ARRAY(const perfclock_frame *) stack;
+    struct recent_frame recent[RECENT_FRAMES];
 };
 
 struct frames *frames_new(perfclock_recording *recording, const perfclock_open_options *options) {
@@ -105,8 +113,9 @@ static struct place place_of(const struct mapping *mapping, struct call call, ui
         return place;
     }
     // A call that never returns can be a function's last instruction, so that its return address is
-    // the first of the next function's. In the kernel, that is more often an interrupted address.
-    if (call.flags & CALL_KERNEL) return place;
+    // the first of the next function's. Code does run on into a label, though, and in the kernel it
+    // is more often an interrupted address.
+    if (call.flags & CALL_KERNEL || place.is_label) return place;
     mapping_resolve(mapping, call.address - 1, time_ns, &before);
     if (!before.symbol) return place;
     before.symbol_offset++;
@@ -191,8 +200,19 @@ static inline struct frames *frames_of(const perfclock_row *row) {
     return frames;
 }
 
+// Its callers remember their own work, so most addresses come here once. Naming one again costs
+// less than keeping them all would.
 const perfclock_frame *call_frame(const perfclock_row *row, struct call call) {
-    return frame_find(frames_of(row), row, call);
+    struct frames *frames = frames_of(row);
+    if (frames->expands_inlined) return frame_find(frames, row, call);
+    uint64_t key = call_key(row, call);
+    struct recent_frame *recent = &frames->recent[hash_pair(call.address, key) % RECENT_FRAMES];
+    perfclock_frame *frame = &recent->frame;
+    if (frame->id && recent->key == key && frame->ip == call.address && !frame->changes)
+        return frame;
+    *recent = (struct recent_frame){key, frame_describe(frames, row, call)};
+    frame->id = ++frames->last_id;
+    return frame;
 }
 
 const perfclock_frame *perfclock_row_frame(const perfclock_row *row) {

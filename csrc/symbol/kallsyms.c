@@ -1,6 +1,7 @@
 #include "symbol/kallsyms.h"
 
 #include "base/system.h"
+#include "base/text.h"
 #include "symbol/scan.h"
 
 #include <errno.h>
@@ -228,12 +229,15 @@ const perfclock_name *kallsyms_find(struct kallsyms *self, const struct naming *
                                     uint64_t address, uint64_t *offset) {
     if (!self->sorted) return symbol_table_find(own_table(self), naming, address, offset);
     struct text own = read_past(self, address);
+    // The kernel prints every address at full width, so they compare as text.
+    char digits[TEXT_NUMBER_ROOM];
+    size_t width = (size_t)(text_hexadecimal(digits, address) - digits);
+    if (!own.length || own.start[width] != ' ') return NULL;
     const char *end = own.start + own.length, *after = own.start;
     for (const char *limit = end; after < limit;) {
-        const char *middle = start_of_line(after, after + (limit - after) / 2);
-        struct line line = parse_line(middle, end);
-        if (line.address <= address)
-            after = line.next;
+        const char *halfway = after + (limit - after) / 2, *middle = start_of_line(after, halfway);
+        if (memcmp(middle, digits, width) <= 0)
+            after = (const char *)rawmemchr(halfway, '\n') + 1;
         else
             limit = middle;
     }

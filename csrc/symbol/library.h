@@ -68,6 +68,7 @@ struct place {
     uint64_t symbol_offset;
     uint64_t object_offset;  // the address as perf script prints it in a call chain
     uint64_t linked_address; // as the object's own tables have it; 0 if that is not known
+    bool is_label;           // the symbol has no size of its own, as is usual in assembly
     bool changes;            // the answer depends on the time, so it must not be cached
 };
 

@@ -183,6 +183,8 @@ void mapping_resolve(const struct mapping *mapping, uint64_t address, uint64_t t
     } else if (mapping_translate(mapping, address, &own_address)) {
         out->linked_address = own_address;
         out->symbol = find_symbol(object, own_address, &out->symbol_offset);
+        out->is_label =
+            !out->symbol_offset && symbol_table_has_label(&object->symbols, own_address);
     }
     if (!out->symbol) out->symbol_offset = 0;
 }

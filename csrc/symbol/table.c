@@ -66,19 +66,43 @@ static void end_unsized_symbols(struct symbol *symbols, size_t count) {
     }
 }
 
+// A label inside a function does not take the function's name away.
+static void measure_reach(struct symbol_table *table) {
+    uint64_t furthest = 0, covered = 0, start = 0;
+    ARRAY_EACH (symbol, &table->symbols) {
+        if (symbol->start != start) covered = furthest;
+        start = symbol->start;
+        symbol->size = (uint32_t)MIN(symbol->size, UINT64_MAX - start);
+        if (symbol->unsized && start < covered) symbol->size = 0;
+        furthest = MAX(furthest, start + symbol->size);
+        symbol->reach = (uint32_t)(furthest - start);
+    }
+}
+
+// With about as many steps as symbols, a search of a large table misses the cache twice, not twenty
+// times.
+static bool make_index(struct symbol_table *table) {
+    const struct symbol *symbols = table->symbols.items;
+    size_t count = table->symbols.count;
+    uint64_t extent = symbols[count - 1].start - symbols[0].start;
+    for (table->shift = 0; extent >> table->shift >= count;) table->shift++;
+    free(table->index);
+    table->index = calloc(count + 1, sizeof *table->index);
+    if (!table->index) return false;
+    for (size_t at = 0; at < count; at++)
+        table->index[((symbols[at].start - symbols[0].start) >> table->shift) + 1]++;
+    for (size_t step = 0; step < count; step++) table->index[step + 1] += table->index[step];
+    return true;
+}
+
 void symbol_table_sort(struct symbol_table *table) {
-    if (!table->symbols.count || !sort_by_start(table)) {
+    if (!table->symbols.count || !sort_by_start(table) || !make_index(table)) {
         symbol_table_free(table);
         return;
     }
     map_clear(&table->chosen);
     end_unsized_symbols(table->symbols.items, table->symbols.count);
-    uint64_t furthest = 0;
-    ARRAY_EACH (symbol, &table->symbols) {
-        symbol->size = (uint32_t)MIN(symbol->size, UINT64_MAX - symbol->start);
-        furthest = MAX(furthest, symbol->start + symbol->size);
-        symbol->reach = (uint32_t)(furthest - symbol->start);
-    }
+    measure_reach(table);
 }
 
 // perf's preference among aliases: the stronger binding, fewer leading underscores, the longer
@@ -111,17 +135,33 @@ static const perfclock_name *choose_alias(struct symbol_table *table, const stru
     return best_name;
 }
 
-const perfclock_name *symbol_table_find(struct symbol_table *table, const struct naming *naming,
-                                        uint64_t address, uint64_t *offset) {
+// How many symbols start at the address or before it.
+static size_t count_up_to(const struct symbol_table *table, uint64_t address) {
     const struct symbol *symbols = table->symbols.items;
-    size_t after = 0;
-    for (size_t end = table->symbols.count; after < end;) {
+    if (!table->index || address < symbols[0].start) return 0;
+    uint64_t step = (address - symbols[0].start) >> table->shift;
+    if (step >= table->symbols.count) return table->symbols.count;
+    size_t after = table->index[step];
+    for (size_t end = table->index[step + 1]; after < end;) {
         size_t middle = after + (end - after) / 2;
         if (symbols[middle].start <= address)
             after = middle + 1;
         else
             end = middle;
     }
+    return after;
+}
+
+bool symbol_table_has_label(const struct symbol_table *table, uint64_t address) {
+    size_t count = count_up_to(table, address);
+    const struct symbol *symbol = count ? &table->symbols.items[count - 1] : NULL;
+    return symbol && symbol->start == address && symbol->unsized;
+}
+
+const perfclock_name *symbol_table_find(struct symbol_table *table, const struct naming *naming,
+                                        uint64_t address, uint64_t *offset) {
+    const struct symbol *symbols = table->symbols.items;
+    size_t after = count_up_to(table, address);
     for (size_t index = after; index-- > 0 && after - index < NESTED_SYMBOLS_LIMIT;) {
         uint64_t distance = address - symbols[index].start;
         if (distance >= symbols[index].reach) break;
@@ -140,6 +180,7 @@ const struct symbol *symbol_table_named(struct symbol_table *table, const char *
 
 void symbol_table_free(struct symbol_table *table) {
     free(table->symbols.items);
+    free(table->index);
     buffer_free(&table->texts);
     map_free(&table->chosen);
     *table = (struct symbol_table){0};

@@ -22,6 +22,9 @@ struct symbol {
 struct symbol_table {
     ARRAY(struct symbol) symbols;
     struct buffer texts;
+    // For each step of 2^shift bytes from the first symbol, how many symbols start before it.
+    uint32_t *index;
+    unsigned shift;
     struct map chosen; // the index of the last alias at an address -> its name
 };
 
@@ -42,6 +45,8 @@ void symbol_table_sort(struct symbol_table *table);
 // The name of the innermost symbol that covers the address, or NULL.
 const perfclock_name *symbol_table_find(struct symbol_table *table, const struct naming *naming,
                                         uint64_t address, uint64_t *offset);
+// Whether the symbol that starts at this address has no size of its own.
+bool symbol_table_has_label(const struct symbol_table *table, uint64_t address);
 // The first symbol with this raw name, or NULL.
 const struct symbol *symbol_table_named(struct symbol_table *table, const char *name);
 void symbol_table_free(struct symbol_table *table);
