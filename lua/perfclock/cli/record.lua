@@ -99,8 +99,8 @@ local function flags(parser)
     :count("*")
     :argname("EXPRESSION")
     :action(function(arguments, _, filter)
+      if #arguments.event == 0 then table.insert(arguments.event, {}) end
       local event = arguments.event[#arguments.event]
-        or cli.usage_error "--filter must follow an -e"
       event.filter = event.filter and ("(%s) && (%s)"):format(event.filter, filter) or filter
     end)
   for _, flag in ipairs(FLAGS) do
@@ -114,6 +114,9 @@ end
 ---@param arguments table
 ---@return perfclock.CaptureOptions
 local function options_of(arguments)
+  if arguments.event[1] and not arguments.event[1][1] then
+    cli.usage_error "--filter must follow the -e that it is for"
+  end
   local options = {}
   for name in pairs(plan.OPTIONS) do
     options[name] = arguments[name]
