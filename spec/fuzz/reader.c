@@ -75,16 +75,39 @@ static perfclock_line *line_of_everything(perfclock_zone *zone) {
     return line;
 }
 
+static void inspect_sample(const perfclock_row *row) {
+    const char *detail;
+    for (uint32_t index = 0; (detail = perfclock_sample_detail_name(index)); index++)
+        perfclock_row_detail(row, detail, values);
+    perfclock_other_clock clocks[PERFCLOCK_OTHER_CLOCKS];
+    for (uint32_t count = perfclock_row_clocks(row, clocks); count--;)
+        touch_text(clocks[count].name);
+    uint32_t depth, line;
+    const perfclock_frame *const *stack = perfclock_row_stack(row, &depth);
+    for (uint32_t index = 0; stack && index < depth; index++)
+        perfclock_code_source(&stack[index]->code, &line);
+}
+
+static void inspect_clock(perfclock_recording *recording, const perfclock_totals *totals) {
+    const perfclock_clock *clock = perfclock_recording_clock(recording);
+    int64_t wall_ns;
+    uint64_t time_ns;
+    if (clock) perfclock_clock_error(clock, totals->first_sample_ns, totals->last_record_ns);
+    if (perfclock_recording_to_wall(recording, totals->last_record_ns, &wall_ns))
+        perfclock_recording_to_event(recording, wall_ns, &time_ns);
+    perfclock_recording_start(recording);
+}
+
 static void inspect_row(const perfclock_row *row, perfclock_line *line) {
     size_t length;
     const char *text = perfclock_line_format(line, row, &length);
     if (text) touch(text, length);
     touch((const char *)row->record, row->size);
     touch_text(perfclock_row_type_name(row->type));
-    if (row->type != PERFCLOCK_ROW_SAMPLE) perfclock_row_describe(row, values);
-    for (uint32_t index = 0;
-         row->type == PERFCLOCK_ROW_SAMPLE && perfclock_sample_detail_name(index); index++)
-        perfclock_row_detail(row, perfclock_sample_detail_name(index), values);
+    if (row->type == PERFCLOCK_ROW_SAMPLE)
+        inspect_sample(row);
+    else
+        perfclock_row_describe(row, values);
     walk_values();
 }
 
@@ -145,6 +168,7 @@ static void read_recording(int descriptor, perfclock_zone *zone) {
         // The scan of a file and a pass over it are two readings of the same bytes.
         assert(samples < 0 ? !totals.complete : totals.samples == (uint64_t)samples);
         inspect_recording(recording);
+        inspect_clock(recording, &totals);
         scan.wanted = PERFCLOCK_WANT_SAMPLES;
         scan.first_ns = totals.last_sample_ns;
         scan.first_wall_ns = 1;

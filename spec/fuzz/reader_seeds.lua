@@ -20,7 +20,7 @@ format:
 print fmt: "till=%s item=%s", REC->till, __get_str(item)
 ]]
 local KERNEL_TEXT = "0xffffffff81000000"
-local CHAIN = { builder.KERNEL, "0xffffffff81000010", builder.USER, 0x401010, 0x401200 }
+local CHAIN = { builder.KERNEL, "0xffffffff81000010", builder.USER, 0x400110, 0x400260 }
 
 local scenes = {}
 
@@ -33,7 +33,7 @@ function scenes.tasks(file)
   file:mmap2 { pid = 7, start = 0x402000, size = 0x1000, path = "/a", build_id = "ab", time = 3 }
   file:fork({ pid = 8, ppid = 7, time = 4 }):fork({ pid = 7, tid = 9, time = 4 }):round()
   file:ksymbol { address = "0xffffffffc0000000", size = 64, kind = 1, name = "bpf_prog", time = 5 }
-  file:sample { pid = 8, time = 9, ip = 0x401010, callchain = CHAIN }
+  file:sample { pid = 8, time = 9, ip = 0x400110, callchain = CHAIN }
   file:sample({ pid = 7, time = 6, ip = "0xffffffffc0000010" }):round()
   file
     :switch({ pid = 7, out = true, time = 10 })
@@ -56,15 +56,15 @@ function scenes.every_part(file)
   file:cgroup({ cgroup = 4, path = "/shop" }):read { event = event, read = { { value = 1 } } }
   file:sample {
     time = 5,
-    ip = 0x401010,
+    ip = 0x400110,
     cgroup = 4,
     read = { { value = 5 }, { value = 6, id = 200 } },
     callchain = CHAIN,
     raw = "raw",
     branches = { { from = 0x401000, to = 0x401100, cycles = 3 } },
-    regs_user = { 0x7010, 0x7000, 0x401010 },
+    regs_user = { 0x7010, 0x7000, 0x400110 },
     regs_intr = { 1, 2, simd = { vectors = { { 1, 2 } }, predicates = { { 3 } } } },
-    stack_user = file:pack("words", { 0, 0, 0x7020, 0x401200, 0, 0x401300 }),
+    stack_user = file:pack("words", { 0, 0, 0x7020, 0x400260, 0, 0x400270 }),
     aux = "trace...",
   }
   file:sample { event = file.events[2], time = 6 }
@@ -73,7 +73,7 @@ end
 function scenes.deferred(file)
   file:event { sample = "ip tid time callchain", defer_callchain = true }
   file:sample { time = 1, callchain = { builder.KERNEL, KERNEL_TEXT, builder.USER_DEFERRED, 77 } }
-  file:callchain_deferred { time = 2, cookie = 77, callchain = { builder.USER, 0x401010 } }
+  file:callchain_deferred { time = 2, cookie = 77, callchain = { builder.USER, 0x400110 } }
 end
 
 function scenes.tracepoint(file)
@@ -105,6 +105,39 @@ function scenes.features(file)
     file:feature(number, file:pack("u32 u32 c4 u32 u32 c4 c40", 1, 4, "0-1", 1, 4, "0-1", ""))
   end
   file:sample { time = 1 }
+end
+
+function scenes.our_records(file)
+  local function ours(kind, ...)
+    file:event_update { kind = "0x50434c4b0001000" .. kind, id = 0, payload = file:pack(...) }
+  end
+  local function snapshot(kind, time, wall)
+    local extra = file:pack("c16 u64 u64 u64", "boottime", time, time + 9, 20)
+    ours(kind, "u64 u64 u64 u32 u32 raw", time, wall, 20, 0, 1, extra)
+  end
+  file:event { clockid = 1 }
+  ours(3, "u64 c40", 1, "00000000-0000-0000-0000-000000000000")
+  snapshot(1, 1e9, 1.8e18)
+  file:sample { time = 2e9 }
+  ours(2, "u64 u32 u32 u32 c4", 2e9, 1, 1, 4, "mark")
+  snapshot(1, 3e9, 1.8e18 + 2e9)
+  snapshot(1, 4e9, 1.7e18)
+  file:sample { time = 5e9 }
+  ours(4, "u64", 0)
+  snapshot(5, 1e9, 1.8e18)
+  ours(6, "words", { 0, file:size(), 96, 2, 0, 2e9, 5e9 })
+end
+
+function scenes.simpleperf(file)
+  local plain = file:pack("raw u32 u64 u32 u64 u32 raw u64", "/a\0", 2, 0, 1, 16, 64, "_Z1fv\0", 0)
+  local message = "\10\2/b\16\2\24\0\34\7\8\16\16\64\26\1g\50\2\8\0"
+  file:feature(128, file:pack("u32 raw", #plain, plain))
+  file:feature(132, file:pack("u32 raw", #message, message))
+  file:feature(129, "timestamp\0" .. "1700000000\0clockid\0monotonic\0")
+  file:event { sample = "ip tid time callchain" }
+  file:mmap({ start = 4096, size = 4096, path = "/a" }):mmap { start = 8192, size = 99, path = "/b" }
+  file:record(32772, file:pack("u32 u16 u16 u32", 32777, 0, 12, 0)):record(32773, "")
+  file:sample { time = 1, ip = 4120, callchain = { builder.USER, 4120, 8220 } }
 end
 
 function scenes.extra_clock(file)
