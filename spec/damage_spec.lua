@@ -169,6 +169,9 @@ describe("a broken optional section #portable", function()
     ["a command line that claims 4 billion words"] = function(file)
       file:feature(11, file:pack("u32 sized", 4e9, "perf"))
     end,
+    ["half a clock snapshot"] = function(file)
+      file:event_update { kind = "0x50434c4b00010001", id = 0, payload = file:pack("u64", 5) }
+    end,
     ["half a clock reference"] = function(file)
       file:feature(29, file:pack("u32 u32", 1, 1))
     end,
@@ -261,6 +264,33 @@ describe("corruption among the records #portable", function()
     local path = shell.write(shell.temp_path "data", bytes:sub(1, 16) .. bytes:sub(start + 1))
     local rec, message = perfclock.open(path)
     assert.matches("event", message or select(2, reading.column(rec, "time_ns")))
+  end)
+end)
+
+describe("a last record that reaches beyond the data #portable", function()
+  local COMMIT = "0x50434c4b00010004"
+
+  local function ending_with(subtype, size)
+    local file = with_samples(3)
+    return reading.open(file:raw(file:pack("u32 u16 u16 u64 u64 u64", 78, 0, size, subtype, 0, 0)))
+  end
+
+  it("is how our recorder leaves a file when it is killed in a commit", function()
+    for _, size in ipairs { 32 + 48, 60000 } do
+      local rec = ending_with(COMMIT, size)
+      assert.same({ { 1, 2, 3 } }, { reading.column(rec, "time_ns") })
+      assert.equal(3, rec:count())
+      assert.is_false(rec.complete)
+      assert_one_warning(rec, "byte %d+")
+    end
+  end)
+
+  it("is damage if the record is not one of ours", function()
+    for _, size in ipairs { 32 + 48, 60000 } do
+      local times, message = reading.column(ending_with(2, size), "time_ns")
+      assert.same({ 1, 2, 3 }, times)
+      assert.matches("damaged at byte %d+", message)
+    end
   end)
 end)
 

@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "format/private_record.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -146,16 +147,16 @@ static enum reader_step outer_end(struct reader *reader, struct record *partial,
                                   perfclock_error *error) {
     struct reader_input *input = &reader->input;
     size_t left = cursor_left(&reader->outer.rest);
-    if (input->seekable && input->offset < input->end)
+    if (input->seekable && input->offset < input->end && !reader->overhangs)
         return error_set(error, "shrank while it was read"), READER_FAILED;
     if (!left && !reader->skip)
         return reader->cut || cursor_left(&reader->inner.rest) ? READER_CUT : READER_END;
     if (!input->open_ended) {
-        if (partial->type != RECORD_EVENT_UPDATE)
+        if (private_record_parse(reader->outer.rest, &(struct private_record){0}) == PRIVATE_NONE)
             return reader_fail(reader, "a record reaches beyond the end of the data", error);
         // Our recorder was killed in a commit, just after growing its closing record.
         input->end += partial->size - left;
-        input->open_ended = true;
+        input->open_ended = reader->overhangs = true;
         reader->ended = false;
         return READER_RECORD;
     }

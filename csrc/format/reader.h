@@ -38,6 +38,7 @@ struct reader {
     bool ended;        // the input has no more bytes
     bool cut;          // and stopped within a compressed record
     bool past_records; // so `record_offset` stays where the last of them ended
+    bool overhangs;    // the last record goes on past the data, and perhaps past the file
     struct ZSTD_DCtx_s *zstd;
     struct cursor packed; // what is left of the compressed record being unpacked
     bool unpacking;

@@ -120,7 +120,7 @@ static ssize_t pipe_read(int descriptor, char *bytes, size_t size) {
 // before it can be read. It is kept in a file without a name.
 static bool open_copy(perfclock_recording *recording, const char *start, perfclock_error *error) {
     const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder) folder = P_tmpdir;
+    if (!folder || !*folder) folder = "/var/tmp"; // /tmp is often memory
     int copy = open(folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
     bool copied = copy >= 0 && file_write(copy, start, PIPE_HEADER_SIZE);
     struct stat status = {.st_size = PIPE_HEADER_SIZE};

@@ -35,6 +35,7 @@ static void survey_losses(struct survey *survey, const struct record *record,
 static void survey_private(struct survey *survey, const struct record *record) {
     struct private_record ours;
     enum private_kind kind = private_record_parse(record_from(record, 0), &ours);
+    survey->garbled += kind == PRIVATE_DAMAGED;
     if (kind == PRIVATE_COMMIT || kind == PRIVATE_SUMMARY)
         survey->unfinished = kind == PRIVATE_COMMIT;
 }
@@ -144,6 +145,7 @@ void survey_warn(perfclock_recording *recording, const struct survey *survey) {
          "lost while recording; larger rings (-m) lose fewer"},
         {survey->unknown, "record", "of an unknown type, and not decoded"},
         {survey->strangers, "sample", "of an unknown event, and taken for the first event's"},
+        {survey->garbled, "record", "too short for a mark or a clock snapshot, and skipped"},
         {survey->traces, "hardware trace", "skipped: hardware traces are not decoded"},
     };
     for (size_t index = 0; index < LENGTH_OF(findings); index++)

@@ -42,6 +42,7 @@ struct survey {
     uint64_t samples, first_sample_ns, last_sample_ns;
     uint64_t lost, lost_totals, dropped; // in rings; the same as perf sums it at the end; by a PMU
     uint64_t unknown, strangers, traces; // records of unknown types; of unknown events; AUXTRACE
+    uint64_t garbled;                    // records of our own that are damaged
 
     // No later record should be earlier than the greatest key before the last round marker but one.
     uint64_t greatest_key, greatest_at_round, settled_key;

@@ -147,6 +147,7 @@ static int64_t read_rows(perfclock_recording *recording, perfclock_scan scan,
         rows += batch->count;
     }
     perfclock_feed_close(feed);
+    assert(!strstr(error.message, "shrank") && !strstr(error.message, "memory"));
     return feed && !error.message[0] ? samples : -1;
 }
 

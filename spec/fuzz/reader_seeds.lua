@@ -112,7 +112,7 @@ function scenes.our_records(file)
     file:event_update { kind = "0x50434c4b0001000" .. kind, id = 0, payload = file:pack(...) }
   end
   local function snapshot(kind, time, wall)
-    local extra = file:pack("c16 u64 u64 u64", "boottime", time, time + 9, 20)
+    local extra = file:pack("c32 u64 u64 u64", "boottime", time, time + 9, 20)
     ours(kind, "u64 u64 u64 u32 u32 raw", time, wall, 20, 0, 1, extra)
   end
   file:event { clockid = 1 }
@@ -125,7 +125,7 @@ function scenes.our_records(file)
   file:sample { time = 5e9 }
   ours(4, "u64", 0)
   snapshot(5, 1e9, 1.8e18)
-  ours(6, "words", { 0, file:size(), 96, 2, 0, 2e9, 5e9 })
+  ours(6, "words", { 0, file:size(), 112, 2, 0, 2e9, 5e9 })
 end
 
 function scenes.simpleperf(file)
@@ -135,7 +135,8 @@ function scenes.simpleperf(file)
   file:feature(132, file:pack("u32 raw", #message, message))
   file:feature(129, "timestamp\0" .. "1700000000\0clockid\0monotonic\0")
   file:event { sample = "ip tid time callchain" }
-  file:mmap({ start = 4096, size = 4096, path = "/a" }):mmap { start = 8192, size = 99, path = "/b" }
+  file:mmap { start = 4096, size = 4096, path = "/a" }
+  file:mmap { start = 8192, size = 99, path = "/b" }
   file:record(32772, file:pack("u32 u16 u16 u32", 32777, 0, 12, 0)):record(32773, "")
   file:sample { time = 1, ip = 4120, callchain = { builder.USER, 4120, 8220 } }
 end
