@@ -70,6 +70,27 @@ for name, options in pairs(layouts) do
       assert.same({ "sh", "make" }, (reading.all(file, "comm")))
     end)
 
+    it("joins a deferred call chain that comes rounds later to each of its samples", function()
+      local file = builder.new(options)
+      file:event { sample = "ip tid time callchain", defer_callchain = true }
+      local kernel = "0xffffffff81000010"
+      local chain = { builder.KERNEL, kernel, builder.USER_DEFERRED, 77 }
+      for time, tid in ipairs { 7, 8, 7 } do
+        file:sample({ tid = tid, time = time, ip = kernel, callchain = chain }):round():round()
+      end
+      file:callchain_deferred {
+        tid = 7,
+        time = 9,
+        cookie = 77,
+        callchain = { builder.USER, 0x400010 },
+      }
+      local last = {}
+      for i, stack in ipairs((reading.all(file, "stack"))) do
+        last[i] = stack[#stack].ip
+      end
+      assert.same({ "0x400010", kernel, "0x400010" }, last)
+    end)
+
     it("does not let records stamped zero move the start", function()
       local file = builder.new(options)
       file:comm { pid = 7, comm = "shop", time = 0 }

@@ -75,6 +75,16 @@ static perfclock_line *line_of_everything(perfclock_zone *zone) {
     return line;
 }
 
+static perfclock_line *line_of_perf_script(perfclock_zone *zone, bool stacks) {
+    perfclock_script_options options = {.records = UINT32_MAX,
+                                        .name_width = 9,
+                                        .max_stack = 127,
+                                        .stacks = stacks,
+                                        .since_previous = stacks};
+    memset(options.fields, 0xff, sizeof options.fields);
+    return perfclock_script_new(zone, &options);
+}
+
 static void inspect_sample(const perfclock_row *row) {
     const char *detail;
     for (uint32_t index = 0; (detail = perfclock_sample_detail_name(index)); index++)
@@ -98,10 +108,12 @@ static void inspect_clock(perfclock_recording *recording, const perfclock_totals
     perfclock_recording_start(recording);
 }
 
-static void inspect_row(const perfclock_row *row, perfclock_line *line) {
-    size_t length;
-    const char *text = perfclock_line_format(line, row, &length);
-    if (text) touch(text, length);
+static void inspect_row(const perfclock_row *row, perfclock_line **lines) {
+    for (; *lines; lines++) {
+        size_t length;
+        const char *text = perfclock_line_format(*lines, row, &length);
+        if (text) touch(text, length);
+    }
     touch((const char *)row->record, row->size);
     touch_text(perfclock_row_type_name(row->type));
     if (row->type == PERFCLOCK_ROW_SAMPLE)
@@ -113,6 +125,7 @@ static void inspect_row(const perfclock_row *row, perfclock_line *line) {
 
 static void inspect_recording(perfclock_recording *recording) {
     perfclock_recording_describe(recording, values);
+    perfclock_recording_describe_file(recording, values);
     const perfclock_event *event;
     for (uint32_t index = 0;
          index < ROW_LIMIT && (event = perfclock_recording_event(recording, index)); index++) {
@@ -126,22 +139,22 @@ static void inspect_recording(perfclock_recording *recording) {
 }
 
 // Inspects a copy of the batch, as scripts get one.
-static void inspect_batch(const perfclock_batch *batch, perfclock_line *line) {
+static void inspect_batch(const perfclock_batch *batch, perfclock_line **lines) {
     perfclock_row *rows = malloc(perfclock_batch_size(batch));
     perfclock_hold *hold = perfclock_batch_copy(batch, rows);
     for (uint32_t index = 0; index < batch->count && index < ROW_LIMIT; index++)
-        inspect_row(&rows[index], line);
+        inspect_row(&rows[index], lines);
     perfclock_hold_free(hold);
     free(rows);
 }
 
 // Returns how many samples a pass gives, or -1 if it does not reach the end.
 static int64_t read_rows(perfclock_recording *recording, perfclock_scan scan,
-                         perfclock_line *line) {
+                         perfclock_line **lines) {
     perfclock_feed *feed = perfclock_feed_open(recording, &scan, &error);
     int64_t samples = 0, rows = 0;
     for (const perfclock_batch *batch; feed && (batch = perfclock_feed_next(feed, -1, &error));) {
-        if (line && rows < ROW_LIMIT) inspect_batch(batch, line);
+        if (lines && rows < ROW_LIMIT) inspect_batch(batch, lines);
         for (uint32_t index = 0; index < batch->count; index++)
             samples += batch->rows[index].type == PERFCLOCK_ROW_SAMPLE;
         rows += batch->count;
@@ -161,9 +174,10 @@ static void read_recording(int descriptor, perfclock_zone *zone) {
     if (!recording) return;
 
     perfclock_scan scan = {PERFCLOCK_WANT_RECORDS, 0, UINT64_MAX, INT64_MIN, INT64_MAX, false};
-    perfclock_line *line = line_of_everything(zone);
-    int64_t samples = read_rows(recording, scan, line);
-    perfclock_line_free(line);
+    perfclock_line *lines[] = {line_of_everything(zone), line_of_perf_script(zone, false),
+                               line_of_perf_script(zone, true), NULL};
+    int64_t samples = read_rows(recording, scan, lines);
+    for (perfclock_line **line = lines; *line; line++) perfclock_line_free(*line);
     perfclock_totals totals;
     if (perfclock_recording_totals(recording, &totals, &error)) {
         // The scan of a file and a pass over it are two readings of the same bytes.
