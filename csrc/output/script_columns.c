@@ -61,7 +61,7 @@ void script_write_misc(struct piece *piece, const perfclock_row *row, const perf
     buffer_printf(out, "%s%s%*s", mode, flag, 6 - (int)(strlen(mode) + strlen(flag)), " ");
 }
 
-static inline char *write_time(struct script *script, uint64_t ns, char *at) {
+static inline char *write_time(perfclock_script *script, uint64_t ns, char *at) {
     if (UNLIKELY(script->options.since_first || script->options.since_previous)) {
         uint64_t origin_ns = script->origin_ns ? script->origin_ns : ns;
         script->origin_ns = script->options.since_first ? origin_ns : ns;
@@ -91,15 +91,15 @@ static inline char *write_period(const perfclock_row *row, char *at) {
     return at + 1;
 }
 
-void script_write_stamp(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
-                        struct buffer *out) {
-    (void)frame;
-    struct script_layout *layout = piece->state;
+void script_append_stamp(perfclock_script *script, const struct script_layout *layout,
+                         const perfclock_row *row, struct buffer *out) {
     char *at = buffer_reserve(out, 3 * (size_t)TEXT_NUMBER_ROOM + layout->name.length);
     if (!at) return;
-    if (SCRIPT_HAS(piece, TIME)) at = write_time(layout->script, row->time_ns, at);
-    if (SCRIPT_HAS(piece, PERIOD)) at = write_period(row, at);
-    if (SCRIPT_HAS(piece, EVENT)) at = mempcpy(at, layout->name.data, layout->name.length);
+    if (layout->fields & PERFCLOCK_SCRIPT_TIME) at = write_time(script, row->time_ns, at);
+    if (LIKELY(row_is_sample(row))) {
+        if (layout->fields & PERFCLOCK_SCRIPT_PERIOD) at = write_period(row, at);
+        at = mempcpy(at, layout->name.data, layout->name.length);
+    }
     buffer_commit(out, at);
 }
 

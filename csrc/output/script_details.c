@@ -12,14 +12,14 @@
 #include <stdlib.h>
 
 static const perfclock_name *find_function(void *context, uint64_t address, uint64_t *offset) {
-    const struct script *script = context;
+    const perfclock_script *script = context;
     const perfclock_frame *frame = call_frame(script->row, (struct call){address, CALL_KERNEL});
     while (frame->outer) frame = frame->outer;
     *offset = frame->offset;
     return frame->resolved ? frame->symbol : NULL;
 }
 
-static struct trace_printer *printer_of(struct script *script,
+static struct trace_printer *printer_of(perfclock_script *script,
                                         const perfclock_recording *recording) {
     struct map_slot *slot = map_insert(&script->printers, (uintptr_t)recording, 0);
     if (!slot || slot->pointer) return slot ? slot->pointer : NULL;
@@ -29,13 +29,12 @@ static struct trace_printer *printer_of(struct script *script,
     return slot->pointer = printer;
 }
 
-void script_write_trace(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
-                        struct buffer *out) {
-    (void)frame;
+void script_append_trace(perfclock_script *script, struct script_layout *layout,
+                         const perfclock_row *row, struct buffer *out) {
     const perfclock_event *event = row->event;
     if (!event->tracepoint || !attr_samples(event->attr, PERF_SAMPLE_RAW)) return;
-    struct script_layout *layout = piece->state;
-    if (UNLIKELY(!layout->printer)) layout->printer = printer_of(layout->script, event->recording);
+    script->row = row;
+    if (UNLIKELY(!layout->printer)) layout->printer = printer_of(script, event->recording);
     struct record record = row_record(row);
     struct cursor raw = sample_raw(event->attr, &record);
     if (layout->printer)
@@ -54,7 +53,7 @@ static struct sample parts_of(const perfclock_row *row) {
 void script_write_access(struct piece *piece, const perfclock_row *row,
                          const perfclock_frame *frame, struct buffer *out) {
     (void)frame;
-    struct script *script = ((struct script_layout *)piece->state)->script;
+    perfclock_script *script = piece->state;
     struct sample sample = parts_of(row);
     if (SCRIPT_HAS(piece, DATA_SRC)) { // as wide as the widest so far
         size_t start = out->length;

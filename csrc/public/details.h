@@ -74,5 +74,13 @@ typedef struct perfclock_script_options {
     bool since_first, since_previous; // what times count from
 } perfclock_script_options;
 
-// A line that prints rows as perf script does. NULL when out of memory.
-perfclock_line *perfclock_script_new(perfclock_zone *zone, const perfclock_script_options *options);
+// Prints rows as perf script does. It serves one pass.
+typedef struct perfclock_script perfclock_script;
+
+// NULL when out of memory. The zone must outlive it.
+perfclock_script *perfclock_script_new(perfclock_zone *zone,
+                                       const perfclock_script_options *options);
+void perfclock_script_free(perfclock_script *script);
+// Writes to a FILE. On failure, errno says why.
+bool perfclock_script_print(perfclock_script *script, const perfclock_row *rows, uint32_t count,
+                            void *file);

@@ -125,11 +125,11 @@ end
 ---@param options any
 ---@return number rows
 local function write(view, options)
-  local line = C.perfclock_script_new(view._timeline.zone, options)
-  if line == nil then error("out of memory", 0) end
-  line = ffi.gc(line, C.perfclock_line_free)
+  local script = C.perfclock_script_new(view._timeline.zone, options)
+  if script == nil then error("out of memory", 0) end
+  script = ffi.gc(script, C.perfclock_script_free)
   return Pass.run(view, options.records == 0 and "samples" or "records", function(batch)
-    printing.check(C.perfclock_line_print(line, batch.rows, batch.count, io.stdout))
+    printing.check(C.perfclock_script_print(script, batch.rows, batch.count, io.stdout))
   end, function()
     printing.check(io.stdout:flush())
   end)
