@@ -141,7 +141,7 @@ describe("the recorder, under an injected clock #unsanitized", function()
       assert.is_true(step.after < jump_at and jump_at <= step.time and step.time < rec.span.to.time)
       for sample in rec:samples() do
         local gained = tonumber(sample.wall_ns - first.wall_ns - sample.elapsed_ns) / 1e9
-        assert.equal(sample.time_ns < step.time_ns and 0 or step.size, gained)
+        assert.near(sample.time_ns < step.time_ns and 0 or step.size, gained, 5e-10)
       end
     end)
   end

@@ -195,7 +195,7 @@ end
 function moment.parse(value, context)
   local wall_ns, resolution = resolve(value, context)
   if not wall_ns then return nil, resolution end
-  return moment.new(wall_ns, context, resolution)
+  return moment.new(wall_ns, context, resolution), nil
 end
 
 -- Windows -----------------------------------------------------------------------------------------
