@@ -1,0 +1,28 @@
+-- `.pb.gz`: a profile for pprof.
+local Pass = require "perfclock.pass"
+local core = require "perfclock.core"
+local ffi = require "ffi"
+local printing = require "perfclock.print"
+
+local C = core.C
+
+---@type perfclock.Writer
+return {
+  options = { { name = "lines", types = "boolean", help = "Add source files and lines." } },
+  write = function(view, target, options)
+    Pass.expect_symbols(view)
+    local profile = C.perfclock_pprof_new(options.lines or false)
+    if profile == nil then error("out of memory", 0) end
+    ffi.gc(profile, C.perfclock_pprof_free)
+    local count = Pass.run(view, "samples", function(batch)
+      C.perfclock_pprof_add(profile, batch)
+    end)
+    require("perfclock.clock").explain(view._inputs[1].recording)
+    local span = view.span
+    local start_ns = span.from and span.from.wall_ns or 0
+    local duration_ns = math.floor(span.seconds * 1e9 + 0.5)
+    printing.check(C.perfclock_pprof_write(profile, start_ns, duration_ns, target.file))
+    C.perfclock_pprof_free(ffi.gc(profile, nil))
+    return count
+  end,
+}
