@@ -64,6 +64,11 @@ describe("the limit #portable", function()
     end)
   end)
 
+  it("of 128 MiB refuses a larger zstd window", function()
+    local file = builder.new():record(81, "\40\181\47\253\0\144\1\0\0")
+    assert.matches("limit of 128 MiB", refusal(file:write()))
+  end)
+
   it("of 256 MiB refuses a longer record", function()
     local file = builder.new { layout = "pipe" }
     file:record(66, file:pack("u32 u32", 2 ^ 28, 0)):sample { time = 1 }

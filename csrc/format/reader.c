@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define READ_SIZE KIB(128)
 // Compressed data may unpack to this many bytes for each of its own, after a first allowance. The
@@ -111,6 +112,8 @@ static enum reader_step inner_fill(struct reader *reader, perfclock_error *error
     if (!reader->zstd || !out.dst) return error_set(error, "cannot be read: %m"), READER_FAILED;
     ZSTD_inBuffer in = {reader->packed.at, cursor_left(&reader->packed), 0};
     size_t result = ZSTD_decompressStream(reader->zstd, &out, &in);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return reader_fail(reader, "its zstd window is larger than the limit of 128 MiB", error);
     if (ZSTD_isError(result)) return reader_fail(reader, ZSTD_getErrorName(result), error);
     cursor_take(&reader->packed, in.pos);
     reader->inner.rest.end += out.pos;

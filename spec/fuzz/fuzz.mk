@@ -21,6 +21,7 @@ fuzz: ## fuzz under ASan and UBSan; takes FUZZ_TARGET=reader FUZZ_SECONDS=60
 	  $(FUZZ_FLAGS) $(FUZZER).corpus
 
 $(BUILD)/%.fuzzer: spec/fuzz/%.c $(OBJECTS)
-	$(CC) $(REQUIRED_CFLAGS) -Wno-missing-prototypes $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+	$(CC) $(REQUIRED_CFLAGS) -Werror -Wno-missing-prototypes $(CFLAGS) -fsanitize=fuzzer \
+	  -o $@ $^ $(LIBRARIES)
 
 .SECONDARY: $(OBJECTS)

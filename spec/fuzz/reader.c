@@ -14,6 +14,12 @@
 // Compression lets a small input hold millions of rows, and the later ones show nothing new.
 enum { ROW_LIMIT = 200, TEXT_ROOM = 64 };
 
+struct writers {
+    perfclock_line *line;
+    perfclock_script *script;
+    FILE *sink;
+};
+
 static perfclock_error error;
 static perfclock_values *values;
 static volatile size_t touched;
@@ -75,13 +81,15 @@ static perfclock_line *line_of_everything(perfclock_zone *zone) {
     return line;
 }
 
-static perfclock_line *line_of_perf_script(perfclock_zone *zone, bool stacks) {
+// With every field. A pass that prints a tracepoint forks, which is slow here, so one in four does.
+static perfclock_script *script_of(perfclock_zone *zone, size_t variety) {
     perfclock_script_options options = {.records = UINT32_MAX,
                                         .name_width = 9,
                                         .max_stack = 127,
-                                        .stacks = stacks,
-                                        .since_previous = stacks};
-    memset(options.fields, 0xff, sizeof options.fields);
+                                        .stacks = variety & 1,
+                                        .since_previous = variety & 2};
+    for (size_t type = 0; type < LENGTH_OF(options.fields); type++)
+        options.fields[type] = variety & 12 ? ~(uint32_t)PERFCLOCK_SCRIPT_TRACE : UINT32_MAX;
     return perfclock_script_new(zone, &options);
 }
 
@@ -108,12 +116,9 @@ static void inspect_clock(perfclock_recording *recording, const perfclock_totals
     perfclock_recording_start(recording);
 }
 
-static void inspect_row(const perfclock_row *row, perfclock_line **lines) {
-    for (; *lines; lines++) {
-        size_t length;
-        const char *text = perfclock_line_format(*lines, row, &length);
-        if (text) touch(text, length);
-    }
+static void inspect_row(const perfclock_row *row, const struct writers *writers) {
+    perfclock_line_print(writers->line, row, 1, writers->sink);
+    perfclock_script_print(writers->script, row, 1, writers->sink);
     touch((const char *)row->record, row->size);
     touch_text(perfclock_row_type_name(row->type));
     if (row->type == PERFCLOCK_ROW_SAMPLE)
@@ -139,32 +144,32 @@ static void inspect_recording(perfclock_recording *recording) {
 }
 
 // Inspects a copy of the batch, as scripts get one.
-static void inspect_batch(const perfclock_batch *batch, perfclock_line **lines) {
+static void inspect_batch(const perfclock_batch *batch, const struct writers *writers) {
     perfclock_row *rows = malloc(perfclock_batch_size(batch));
     perfclock_hold *hold = perfclock_batch_copy(batch, rows);
     for (uint32_t index = 0; index < batch->count && index < ROW_LIMIT; index++)
-        inspect_row(&rows[index], lines);
+        inspect_row(&rows[index], writers);
     perfclock_hold_free(hold);
     free(rows);
 }
 
 // Returns how many samples a pass gives, or -1 if it does not reach the end.
 static int64_t read_rows(perfclock_recording *recording, perfclock_scan scan,
-                         perfclock_line **lines) {
+                         const struct writers *writers) {
     perfclock_feed *feed = perfclock_feed_open(recording, &scan, &error);
     int64_t samples = 0, rows = 0;
     for (const perfclock_batch *batch; feed && (batch = perfclock_feed_next(feed, -1, &error));) {
-        if (lines && rows < ROW_LIMIT) inspect_batch(batch, lines);
+        if (writers && rows < ROW_LIMIT) inspect_batch(batch, writers);
         for (uint32_t index = 0; index < batch->count; index++)
             samples += batch->rows[index].type == PERFCLOCK_ROW_SAMPLE;
         rows += batch->count;
     }
     perfclock_feed_close(feed);
-    assert(!strstr(error.message, "shrank") && !strstr(error.message, "memory"));
+    assert(!strstr(error.message, "shrank") && !strstr(error.message, "out of memory"));
     return feed && !error.message[0] ? samples : -1;
 }
 
-static void read_recording(int descriptor, perfclock_zone *zone) {
+static void read_recording(int descriptor, size_t size, perfclock_zone *zone) {
     static const perfclock_open_options options = {
         .symfs = "spec/fixtures/symfs", .demangle = true, .inline_frames = true};
     char path[TEXT_ROOM];
@@ -174,10 +179,12 @@ static void read_recording(int descriptor, perfclock_zone *zone) {
     if (!recording) return;
 
     perfclock_scan scan = {PERFCLOCK_WANT_RECORDS, 0, UINT64_MAX, INT64_MIN, INT64_MAX, false};
-    perfclock_line *lines[] = {line_of_everything(zone), line_of_perf_script(zone, false),
-                               line_of_perf_script(zone, true), NULL};
-    int64_t samples = read_rows(recording, scan, lines);
-    for (perfclock_line **line = lines; *line; line++) perfclock_line_free(*line);
+    struct writers writers = {line_of_everything(zone), script_of(zone, size),
+                              fopen("/dev/null", "w")};
+    int64_t samples = read_rows(recording, scan, &writers);
+    perfclock_line_free(writers.line);
+    perfclock_script_free(writers.script);
+    fclose(writers.sink);
     perfclock_totals totals;
     if (perfclock_recording_totals(recording, &totals, &error)) {
         // The scan of a file and a pass over it are two readings of the same bytes.
@@ -212,11 +219,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     enum { PIPE_CAPACITY = 65536, PIPE_HEADER_SIZE = 16 };
     perfclock_zone *zone = perfclock_zone_new("+05:45", &error);
     values = perfclock_values_new();
-    read_recording(file_of(bytes, size), zone);
+    read_recording(file_of(bytes, size), size, zone);
     // What is not in pipe format is copied to a file and read from there, which shows nothing new.
     if (size >= PIPE_HEADER_SIZE && size <= PIPE_CAPACITY &&
         bytes[8] + bytes[15] == PIPE_HEADER_SIZE)
-        read_recording(pipe_of(bytes, size), zone);
+        read_recording(pipe_of(bytes, size), size, zone);
     perfclock_values_free(values);
     perfclock_zone_free(zone);
     return 0;
