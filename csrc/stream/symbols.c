@@ -9,11 +9,18 @@
 
 // ---- Briefing the library ----
 
+// The times of files are compared with the recording's only if a clock gave those, not a guess.
+static bool has_measured_times(const perfclock_recording *recording) {
+    const char *source = perfclock_recording_clock_source(recording);
+    return strcmp(source, "anchor") != 0 && strcmp(source, "header") != 0;
+}
+
 // Copying a file moves its mtime, so the last record bounds that, with time for perf to finish.
 static int64_t finished_at_ns(perfclock_recording *recording) {
     if (recording->is_stream) return 0;
     int64_t last_ns, offset_ns = recording->reference.offset_ns;
-    bool known = time_is_real(recording->survey.greatest_key) && !recording->survey.packed &&
+    bool known = has_measured_times(recording) && time_is_real(recording->survey.greatest_key) &&
+                 !recording->survey.packed &&
                  perfclock_recording_to_wall(recording, recording->survey.greatest_key, &last_ns) &&
                  !__builtin_sub_overflow(last_ns, offset_ns, &last_ns) &&
                  !__builtin_add_overflow(last_ns, 10 * NS_PER_SECOND, &last_ns);
@@ -48,6 +55,9 @@ static void embed_symbols(perfclock_recording *recording, unsigned number) {
 }
 
 void recording_brief_library(perfclock_recording *recording) {
+    if (!has_measured_times(recording))
+        library_describe_origin(recording->library, NULL, NULL, NULL,
+                                recording->is_stream ? INT64_MAX : recording->modified_ns);
     library_describe_times(recording->library, finished_at_ns(recording),
                            perfclock_recording_clock_id(recording) == CLOCK_MONOTONIC);
     embed_symbols(recording, FEATURE_SIMPLEPERF_FILE);

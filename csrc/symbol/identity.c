@@ -8,7 +8,8 @@
 #include <zlib.h>
 
 static bool has_recorded_inode(const struct object *object, const struct elf_file *file) {
-    if (file->status.st_ino != object->origin.inode) return false;
+    // overlayfs may put the number of a layer in the top bits.
+    if ((file->status.st_ino ^ object->origin.inode) << 16) return false;
     long generation = 0;
     return !object->origin.generation ||
            ioctl(file->descriptor, FS_IOC_GETVERSION, &generation) != 0 ||
@@ -16,10 +17,10 @@ static bool has_recorded_inode(const struct object *object, const struct elf_fil
 }
 
 // Copying over a file can keep its inode and backdate it; only the change time shows that. But a
-// new hard link moves that time too, and perf's cache makes those.
+// change of hard links moves that time too, and perf's cache makes those.
 static int64_t changed_at_ns(const struct stat *status) {
     int64_t modified = nanoseconds(status->st_mtim);
-    return status->st_nlink > 1 ? modified : MAX(modified, nanoseconds(status->st_ctim));
+    return status->st_nlink != 1 ? modified : MAX(modified, nanoseconds(status->st_ctim));
 }
 
 // Why the file at the recorded path is not the recorded one, without a build id; or NULL.
@@ -28,7 +29,8 @@ static const char *doubt_about(const struct object *object, const struct elf_fil
     if (!object->origin.inode && !library_is_local(library))
         return "it was recorded on another machine, without a build id";
     if (object->origin.inode && !has_recorded_inode(object, file))
-        return "it is not the file that was recorded, which had another inode and no build id";
+        return "it is not the file that was recorded, which had another inode; perf record "
+               "--buildid-mmap identifies files wherever they are";
     int64_t began_ns = library->options.recorded_at_ns;
     if (!began_ns) began_ns = library->finished_at_ns;
     if (began_ns && changed_at_ns(&file->status) > began_ns)
@@ -36,21 +38,23 @@ static const char *doubt_about(const struct object *object, const struct elf_fil
     return NULL;
 }
 
-// perf record reads build ids from the files as it ends, so for a file that was replaced
-// meanwhile it declares the successor's.
-static bool was_replaced_while_recording(const struct object *object) {
-    const struct library_options *options = &object->library->options;
+// perf record reads build ids as it ends, from the files that have the recorded paths then. For one
+// that was replaced meanwhile, or was in a container that has ended, it declares another file's.
+static bool may_be_anothers_id(const struct object *object) {
+    const struct library *library = object->library;
     const struct mapping_origin *origin = &object->origin;
     struct elf_file file;
-    if (!origin->inode || !options->recorded_at_ns || !elf_file_open(&file, object->path->text))
+    if (!origin->inode || !library_is_of_this_boot(library) ||
+        !elf_file_open(&file, object->path->text))
         return false;
-    int64_t changed_ns = nanoseconds(file.status.st_ctim);
-    bool replaced =
-        file.status.st_dev == makedev(origin->major, origin->minor) &&
-        changed_ns > options->recorded_at_ns && changed_ns <= object->library->finished_at_ns &&
-        build_id_equal(&file.build_id, &object->build_id) && !has_recorded_inode(object, &file);
+    // On a virtual file system, stat may not give the inodes that the kernel records.
+    bool comparable =
+        major(file.status.st_dev) || file.status.st_dev == makedev(origin->major, origin->minor);
+    bool another = comparable && changed_at_ns(&file.status) <= library->finished_at_ns &&
+                   build_id_equal(&file.build_id, &object->build_id) &&
+                   !has_recorded_inode(object, &file);
     elf_file_close(&file);
-    return replaced;
+    return another;
 }
 
 static void find_recorded_id(struct object *object) {
@@ -64,7 +68,7 @@ static void find_recorded_id(struct object *object) {
     // Several ids for one path do not say which of them this object has.
     if (!declared || declared->next) return;
     object->build_id = declared->id;
-    if (was_replaced_while_recording(object)) object->build_id.size = 0;
+    if (may_be_anothers_id(object)) object->build_id.size = 0;
 }
 
 void object_identify(struct object *object) {

@@ -5,22 +5,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 // The longest line or record; a jitdump's hold the code itself.
 #define RECORD_LIMIT MIB(256)
 enum { RECHECK_INTERVAL_NS = 1000000 };
-
-static int64_t now_ns(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return nanoseconds(now);
-}
-
-static int64_t booted_at_ns(void) {
-    return now_ns(CLOCK_REALTIME) - now_ns(CLOCK_BOOTTIME);
-}
 
 // ---- Finding the files ----
 
@@ -51,10 +40,8 @@ static long own_pid(const struct library *library, const struct jit *jit) {
 
 // Process ids start again at a boot, so a file from after one says nothing about a time before it.
 static bool may_be_recorded_file(const struct library *library, const struct stat *status) {
-    int64_t booted_ns = booted_at_ns(), finished_ns = library->finished_at_ns;
-    bool recorded_earlier = finished_ns && finished_ns < booted_ns;
     return library_is_local(library) &&
-           recorded_earlier == (nanoseconds(status->st_mtim) < booted_ns);
+           library_is_of_this_boot(library) == (nanoseconds(status->st_mtim) > booted_at_ns());
 }
 
 static bool try_file(struct library *library, struct jit_file *file, bool given, uint64_t inode,

@@ -211,7 +211,7 @@ uint64_t kallsyms_address_of(struct kallsyms *self, const char *name) {
     // Where addresses are hidden all are zero, so the thread could not be told what to wait for.
     bool resume = self->threaded;
     stop_thread(self);
-    struct line line = {.next = self->text};
+    struct line line = {.name = {"", 0}, .next = self->text};
     while (!text_is(line.name, name)) {
         const char *end = self->text + self->own_length;
         if (line.next < end)

@@ -10,19 +10,18 @@ struct kallsyms;
 
 // Reads nothing yet. `sorted` is for /proc/kallsyms; a saved copy may be in any order.
 struct kallsyms *kallsyms_new(const char *path, bool sorted);
-void kallsyms_free(struct kallsyms *kallsyms);
+void kallsyms_free(struct kallsyms *self);
 // Goes on reading on a thread.
-void kallsyms_prefetch(struct kallsyms *kallsyms);
+void kallsyms_prefetch(struct kallsyms *self);
 // Stops the thread and closes the file, until it is needed again.
-void kallsyms_rest(struct kallsyms *kallsyms);
+void kallsyms_rest(struct kallsyms *self);
 
 // The address of one of the kernel's own symbols; 0 if it is missing, or if addresses are hidden.
-uint64_t kallsyms_address_of(struct kallsyms *kallsyms, const char *name);
+uint64_t kallsyms_address_of(struct kallsyms *self, const char *name);
 // The kernel's own symbol that covers the address, or NULL.
-const perfclock_name *kallsyms_find(struct kallsyms *kallsyms, const struct naming *naming,
+const perfclock_name *kallsyms_find(struct kallsyms *self, const struct naming *naming,
                                     uint64_t address, uint64_t *offset);
 // Fills a table with the code of a module such as "[xfs]", or for "" the kernel's own symbols.
-void kallsyms_read_module(struct kallsyms *kallsyms, const char *module,
-                          struct symbol_table *table);
+void kallsyms_read_module(struct kallsyms *self, const char *module, struct symbol_table *table);
 // All of the text.
-struct text kallsyms_text(struct kallsyms *kallsyms);
+struct text kallsyms_text(struct kallsyms *self);

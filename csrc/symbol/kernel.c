@@ -97,6 +97,11 @@ static bool use_kallsyms(struct object *kernel, struct kallsyms *kallsyms) {
         return false;
     }
     relocate(kernel, reference);
+    if (running && !kernel->origin.file_offset && !library_is_of_this_boot(library)) {
+        object_set_problem(kernel, true,
+                           "the recording does not say where the kernel was in its boot");
+        return false;
+    }
     if (running && !kernel->build_id.size && !library_is_local(library) &&
         !has_recorded_length(kernel, kallsyms))
         return false;

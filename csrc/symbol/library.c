@@ -82,6 +82,11 @@ bool library_is_local(const struct library *library) {
     return !host || strcmp(host, library->machine.nodename) == 0;
 }
 
+bool library_is_of_this_boot(const struct library *library) {
+    return library_is_local(library) &&
+           (!library->finished_at_ns || library->finished_at_ns > booted_at_ns());
+}
+
 // ---- Build ids ----
 
 static bool starts_with(const char *text, const char *prefix) {
@@ -176,16 +181,20 @@ static uint64_t version_of(enum object_kind kind, const struct mapping_origin *o
     case OBJECT_VDSO: return origin->start <= UINT32_MAX; // 32-bit programs have their own
     case OBJECT_FILE:
         if (origin->build_id.size) return build_id_hash(&origin->build_id);
-        return hash_pair(hash_pair(origin->major, origin->minor),
-                         hash_pair(origin->inode, origin->generation));
+        return hash_pair(hash_pair(origin->major, origin->minor), origin->inode);
     default: return hash_pair(origin->start, origin->size);
     }
 }
 
 static struct object *find_or_add(struct library *library, enum object_kind kind,
                                   const perfclock_name *path, const struct mapping_origin *origin) {
-    struct map_slot *slot =
-        map_insert(&library->objects, (uint64_t)path->id << 8 | kind, version_of(kind, origin));
+    uint64_t family = (uint64_t)path->id << 8 | kind, version = version_of(kind, origin);
+    // An inode's number is reused; its generation tells, but is 0 for what was mapped at the start.
+    const struct object *first = map_get(&library->objects, family, version);
+    if (kind == OBJECT_FILE && first && first->origin.generation && origin->generation &&
+        first->origin.generation != origin->generation)
+        version = hash_pair(version, origin->generation);
+    struct map_slot *slot = map_insert(&library->objects, family, version);
     if (!slot || slot->pointer) return slot ? slot->pointer : NULL;
     const perfclock_name *name = name_of(library, kind, path, origin->pid);
     struct object *object = name ? arena_allocate(&library->registry, sizeof *object) : NULL;

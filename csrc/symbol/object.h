@@ -6,6 +6,7 @@
 
 #include <stdatomic.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 enum object_kind {
     OBJECT_FILE,
@@ -104,6 +105,16 @@ static inline int64_t nanoseconds(struct timespec time) {
     return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
 }
 
+static inline int64_t now_ns(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return nanoseconds(now);
+}
+
+static inline int64_t booted_at_ns(void) {
+    return now_ns(CLOCK_REALTIME) - now_ns(CLOCK_BOOTTIME);
+}
+
 // ---- library.c ----
 
 // The ids that the recording gives for a path, or NULL.
@@ -112,6 +123,8 @@ const struct declared_id *library_declared_ids(struct library *library, const ch
 PRINTF_LIKE(2) const char *library_text(struct library *library, const char *format, ...);
 // False if the recording names another host.
 bool library_is_local(const struct library *library);
+// False also if it ended before this machine last started.
+bool library_is_of_this_boot(const struct library *library);
 // The jitdump that the process mapped in order to announce it, or NULL.
 const struct object *library_jitdump(struct library *library, int32_t pid);
 struct segment object_code(const struct object *object);

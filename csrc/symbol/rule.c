@@ -57,8 +57,8 @@ static const struct rule *rule_new(struct rules *rules, const struct rule *head,
                                    const struct step *steps) {
     uint64_t hash = step_hash(1, &head->base);
     for (size_t index = 0; index < head->step_count; index++) hash = step_hash(hash, &steps[index]);
-    uint64_t shape = (uint64_t)head->step_count << 16 | (uint64_t)head->link << 8 |
-                     (uint64_t)head->signal << 1 | head->outermost;
+    uint64_t shape =
+        head->step_count * 1024U + head->link * 4U + head->signal * 2U + head->outermost;
     struct map_slot *slot = map_insert(&rules->distinct, hash, shape);
     if (!slot || slot->pointer) return slot ? slot->pointer : NULL;
     size_t size = head->step_count * sizeof *steps;

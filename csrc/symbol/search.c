@@ -4,6 +4,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fts.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <link.h>
 #include <stdarg.h>
@@ -123,8 +124,9 @@ static bool try_root(const struct search *search, const char *root, enum evidenc
              try_path(search, NO_EVIDENCE, "%s" DEBUG_ROOT "%s", root, path)));
 }
 
-// A process sees its own root, which is there for as long as it lives.
-static bool try_container(const struct search *search) {
+// While a process lives, /proc has its own root, and the files that it maps even if they are
+// deleted.
+static bool try_process(const struct search *search) {
     if (search->object->kind != OBJECT_FILE) return false;
     int32_t pids[] = {search->object->origin.pid, object_latest_pid(search->object)};
     for (size_t index = 0; index < (pids[0] == pids[1] ? 1 : 2); index++) {
@@ -132,7 +134,12 @@ static bool try_container(const struct search *search) {
         snprintf(root, sizeof root, "/proc/%d/root", pids[index]);
         if (access(root, X_OK) == 0 && try_root(search, root, AT_RECORDED_PATH)) return true;
     }
-    return false;
+    const struct mapping_origin *origin = &search->object->origin;
+    char mapped[80];
+    snprintf(mapped, sizeof mapped, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, origin->pid,
+             origin->start, origin->start + origin->size);
+    return (origin->inode || search->object->build_id.size) && access(mapped, R_OK) == 0 &&
+           try_path(search, AT_RECORDED_PATH, "%s", mapped);
 }
 
 static void list_copies(struct library *library) {
@@ -204,7 +211,7 @@ bool object_open(struct object *object, const char *section, struct elf_file *ou
     if (object->kind == OBJECT_KERNEL && library->options.vmlinux)
         return try_path(&search, GIVEN_BY_USER, "%s", library->options.vmlinux);
     return try_symfs(&search) || (object->kind == OBJECT_VDSO && try_own_vdso(&search)) ||
-           try_root(&search, "", AT_RECORDED_PATH) || try_container(&search) ||
+           try_root(&search, "", AT_RECORDED_PATH) || try_process(&search) ||
            try_by_id(&search, perf_cache(library), "") || try_copies(&search) ||
            try_servers(&search);
 }

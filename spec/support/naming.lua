@@ -6,6 +6,9 @@ local perfclock = require "perfclock"
 local shell = require "spec.support.shell"
 local workload = require "spec.support.workload"
 
+-- No spec asks a server that the user's shell names.
+require("ffi").C.setenv("DEBUGINFOD_URLS", "", 1)
+
 local naming = {}
 
 naming.OPTIMISED = { "-O2", "-fomit-frame-pointer" }
