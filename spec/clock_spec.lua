@@ -159,6 +159,7 @@ describe("a sample's other clocks", function()
     assert.is_true(first.clocks.tai_ns == first.wall_ns + 37e9)
     assert.same({ 1.5, 63.5 }, { first.clocks.boottime, second.clocks.boottime })
     assert.same({ 3900001000, 9100001000 }, { first.clocks.tsc, second.clocks.tsc })
+    assert.equal("63500000000 9100001000", second:format "{clocks.boottime_ns} {clocks.tsc}")
   end)
 
   it("come from TIME_CONV, but only on the kernel's own clock", function()

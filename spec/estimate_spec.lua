@@ -185,7 +185,7 @@ describe("a date in the header", function()
       return file:feature(194, file:pack("u32 raw", #date + 1, date .. "\0")):write()
     end
     local path = hiperf "Mon Jan  4 21:03:07 2027"
-    local rec = timed.open(path, { anchor = "header", tz = "Asia/Shanghai" })
+    local rec = timed.open(path, { tz = "Asia/Shanghai" })
     assert.same({ { 0.5e9, 3.5e9 }, "header" }, { timed.walls(rec), rec.clock.source })
     assert.matches("no zone; give tz", select(2, build.perfclock { "timehist", path }))
     local unset = hiperf "Thu Jan  1 01:18:34 1970"

@@ -1,6 +1,10 @@
+local builder = require "spec.support.builder"
+local need = require "spec.support.need"
+local perf = require "spec.support.perf"
 local perfclock = require "perfclock"
 local shell = require "spec.support.shell"
 local shop = require "spec.support.shop"
+local workload = require "spec.support.workload"
 
 -- A host whose process 10 has the host's name, and a sample at each of some milliseconds after
 -- 14:03:07. `uptime` is what its event clock shows then.
@@ -36,6 +40,16 @@ describe("a merge #portable", function()
     local late = shop.open(beta, { offset = "100ms" }):where { time_from = 9000.03 }
     local merged = assert(perfclock.merge { assert(perfclock.merge { late }), shop.open(alpha) })
     assert.same({ "010", "030", "050", "130", "140" }, shop.texts(merged:samples(), "{when:%3N}"))
+  end)
+
+  it("hides a log by its host", function()
+    local merged = assert(perfclock.merge { alpha:write(), beta:write() })
+    local log = shell.write(shell.temp_path "app.log", "2027-01-02T14:03:07.020Z slow\n")
+    local function types(wanted)
+      return shop.texts(merged:where({ host = wanted }):with_log(log, { host = "alpha" }), "{type}")
+    end
+    assert.same({ "sample", "log", "sample", "sample" }, types "a*")
+    assert.same({ "sample", "sample", "sample" }, types "beta")
   end)
 
   it("refuses by name a file with no wall time, or none at all", function()
@@ -81,3 +95,33 @@ it("the command merges 500 files within the usual limit on descriptors", functio
   )
   assert.same({ 500, "h500", "h1" }, { #lines, lines[1], lines[500] })
 end)
+
+it(
+  "recordings on the monotonic and the realtime clock merge in the workload's own order",
+  function()
+    need.events "page-faults"
+    local flags, inner = { "-e", "page-faults", "-c", "1", "-d", "-k" }, shell.temp_path "real.data"
+    local second_recorder =
+      shell.join({ "perf", "record", "-q", "-N", "--no-bpf-event", "-o", inner }, flags)
+    local outer, printed = perf.record(
+      shell.join(flags, { "mono" }),
+      shell.join(second_recorder, { "realtime", "--", workload.compile "faults", 2000 })
+    )
+    local brackets = {}
+    for page, before, after in printed:gmatch "(0x%x+) (%d+) (%d+)" do
+      brackets[page] = { before = builder.integer(before), after = builder.integer(after) }
+    end
+    local merged = assert(perfclock.merge({ outer, inner }, { quiet = true }))
+    local count, latest_start = 0, 0
+    for sample in merged:samples { comm = "faults" } do
+      local bracket = brackets[sample.addr]
+      if bracket then
+        -- No fault comes after one that began when it was over.
+        assert.is_true(bracket.after + merged.clock.error * 1e9 >= latest_start)
+        count, latest_start =
+          count + 1, bracket.before > latest_start and bracket.before or latest_start
+      end
+    end
+    assert.equal(4000, count)
+  end
+)

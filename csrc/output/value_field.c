@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "format/sample.h"
 #include "format/tracepoint.h"
+#include "stream/reference.h"
 
 #include <stdlib.h>
 
@@ -74,6 +75,11 @@ static bool read_directly(struct value_field *plan, const perfclock_row *row,
            field_read(plan->field, sample_raw(event->attr, &record), value);
 }
 
+static bool describe_head(struct value_field *plan, const perfclock_row *row) {
+    return strcmp(plan->head, "clocks") == 0 ? row_describe_clocks(row, &plan->values)
+                                             : perfclock_row_detail(row, plan->head, &plan->values);
+}
+
 static void write_value(struct piece *piece, const perfclock_row *row, const perfclock_frame *frame,
                         struct buffer *out) {
     (void)frame;
@@ -82,7 +88,7 @@ static void write_value(struct piece *piece, const perfclock_row *row, const per
     const perfclock_value *value = direct;
     if (!read_directly(plan, row, direct)) {
         perfclock_values_clear(&plan->values);
-        bool found = perfclock_row_detail(row, plan->head, &plan->values) && !plan->values.failed;
+        bool found = describe_head(plan, row) && !plan->values.failed;
         value = found ? value_find(plan->values.nodes.items, plan->rest) : NULL;
     }
     if (value)

@@ -9,6 +9,9 @@ local C = core.C
 
 local clock = {}
 
+-- A device that has not learnt the date counts from 1970.
+local EARLIEST_REAL_YEAR = 2001
+
 local int64 = ffi.typeof "int64_t" --[[@as any]]
 local wall_out, time_out = ffi.new "int64_t[1]", ffi.new "uint64_t[1]"
 
@@ -30,12 +33,28 @@ end
 
 clock.to_wall, clock.to_event = to_wall, to_event
 
+---The date in hiperf's header, which has no zone; nil if there is none, or no real one.
+---@param recording perfclock.Recording
+---@return string?
+function clock.header_date(recording)
+  local date = require("perfclock.details").info(recording).record_time
+  return date and (tonumber(date:match "%d+%s*$") or 0) >= EARLIEST_REAL_YEAR and date or nil
+end
+
 ---Why a recording has no wall times, and what to do; nil if it has them.
 ---@param recording perfclock.Recording
 ---@return string?
 function clock.missing(recording)
   if C.perfclock_recording_clock(recording:surveyed()) ~= nil then return nil end
-  return require("perfclock.time.anchor").explain_absence(recording)
+  local date = clock.header_date(recording)
+  if date then
+    return ("its header's date, %s, has no zone; give tz (--tz) to get times of day"):format(date)
+  end
+  local obstacle = ffi.string(C.perfclock_recording_clock_obstacle(recording.handle))
+  return ("it has no clock reference%s, so times of day are unknown; %s"):format(
+    obstacle ~= "" and (" (and %s)"):format(obstacle) or "",
+    "record with perf record -k mono, or estimate them with --anchor mtime"
+  )
 end
 
 ---@type table<perfclock.Recording, true>
@@ -48,15 +67,6 @@ function clock.explain(recording)
   explained[recording] = true
   local missing = clock.missing(recording)
   if missing then recording:say(missing) end
-end
-
----Applies the `anchor` option, or else the date in a header that needed `tz`, before the recording
----is surveyed.
----@param recording perfclock.Recording
----@param anchor any
----@return string? message if it cannot be applied
-function clock.anchor(recording, anchor)
-  return require("perfclock.time.anchor").apply(recording, anchor)
 end
 
 local readings = ffi.new("perfclock_other_clock[?]", C.PERFCLOCK_OTHER_CLOCKS) --[[@as any]]
@@ -238,13 +248,11 @@ function clock.span(view)
   return setmetatable({ from = from, to = to, seconds = duration.seconds(length_ns) }, Span)
 end
 
+---Whether no more records can come to change a view's span or clock.
 ---@param view perfclock.View
----@return perfclock.Clock
-function clock.of(view)
-  local timeline = view._timeline
-  local described = timeline.clock or require("perfclock.time.view_clock").new(view)
-  if not timeline.clock and joint_extent(view._inputs).ended then timeline.clock = described end
-  return described
+---@return boolean
+function clock.is_final(view)
+  return joint_extent(view._inputs).ended
 end
 
 return clock

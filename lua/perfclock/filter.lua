@@ -220,6 +220,8 @@ function filters.narrow(view, given)
       recording = input.recording,
       open = input.open,
       filters = list,
+      hosts = given.host and { filters.list(given.host, "host"), unpack(input.hosts or {}) }
+        or input.hosts,
       window = scan and window.intersect(input.window, scan) or input.window,
     }
   end

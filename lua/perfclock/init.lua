@@ -3,8 +3,7 @@ if not rawget(_G, "jit") then
   error("perfclock needs LuaJIT: run this script with luajit, not with " .. _VERSION, 0)
 end
 
-local Recording = require "perfclock.recording"
-local views = require "perfclock.view"
+local open = require "perfclock.open"
 
 local perfclock = { version = require("perfclock.core").version }
 
@@ -15,9 +14,7 @@ local perfclock = { version = require("perfclock.core").version }
 ---@return perfclock.View?
 ---@return string? message
 function perfclock.open(path, options)
-  local recording, message = Recording.open(path or "perf.data", options or {})
-  if not recording then return nil, message end
-  return views.of(recording)
+  return open(path or "perf.data", options or {})
 end
 
 ---Puts several recordings on one wall-clock timeline.

@@ -1,23 +1,23 @@
 -- Several recordings on one wall-clock timeline.
 local Recording = require "perfclock.recording"
 local clock = require "perfclock.clock"
+local open = require "perfclock.open"
 local spelling = require "perfclock.spelling"
 local views = require "perfclock.view"
 local zones = require "perfclock.time.zone"
 
 ---@param list (perfclock.View|string)[]
 ---@param options perfclock.OpenOptions
----@param opened perfclock.Recording[] gains those that are opened here
+---@param opened perfclock.View[] gains those that are opened here
 ---@return perfclock.Input[]?
 ---@return string? message
 local function inputs_of(list, options, opened)
   local inputs = {}
   for _, item in ipairs(list) do
     if type(item) == "string" then
-      local recording, message = Recording.open(item, options)
-      if not recording then return nil, message end
-      opened[#opened + 1] = recording
-      item = views.of(recording)
+      local view, message = open(item, options)
+      if not view then return nil, message end
+      opened[#opened + 1], item = view, view
     elseif not views.is(item) then
       error(("merge takes views and paths, not a %s"):format(type(item)), 0)
     end
@@ -48,8 +48,8 @@ return function(list, options)
   local opened = {}
   local inputs, refusal = inputs_of(list, options, opened)
   if not inputs then
-    for _, recording in ipairs(opened) do
-      recording:close()
+    for _, view in ipairs(opened) do
+      view:close()
     end
     return nil, refusal
   end

@@ -105,12 +105,7 @@ function Recording.open(path, options)
   if message or not zone then return nil, message end
   local handle = C.perfclock_recording_open(path, Recording.core_options(options), core.error)
   if handle == nil then return nil, core.message() end
-  local self = Recording.new(handle, path == "-" and "standard input" or path, zone, options)
-  if options.anchor ~= nil then
-    message = require("perfclock.clock").anchor(self, options.anchor)
-    if message then return self:close(), message end
-  end
-  return self
+  return Recording.new(handle, path == "-" and "standard input" or path, zone, options)
 end
 
 ---@param name any a `const perfclock_name *` of this recording's

@@ -10,6 +10,7 @@ local window = require "perfclock.window"
 ---@field recording perfclock.Recording
 ---@field window any a `perfclock_scan`, of which only the windows count
 ---@field filters any[] each a `perfclock_filter *`
+---@field hosts string[][]? the patterns of each `host` key in those, which log entries heed too
 ---@field open (fun(scan: any): any)? gives a `perfclock_feed *` of something other than the whole
 
 ---What a view shares with those narrowed from it, and with their samples.
@@ -214,7 +215,7 @@ function properties.span(view)
 end
 
 function properties.clock(view)
-  return require("perfclock.clock").of(view)
+  return require("perfclock.time.view_clock").of(view)
 end
 
 function properties.recordings(view)

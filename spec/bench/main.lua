@@ -101,8 +101,8 @@ local function run_row(row, bench, runs)
     row.peer_name,
     ("%.3f s"):format(our_time),
     ("%.3f s"):format(peer_time),
-    ("%.1fx"):format(ratio),
-    ("%gx"):format(row.target),
+    (ratio < 2 and "%.2fx" or "%.1fx"):format(ratio),
+    ("%.2gx"):format(row.target),
     ("%.0f MiB"):format(peak),
     verdict
   )

@@ -173,7 +173,7 @@ function log.open(path, options, context)
   local offset_ns = duration.parse(options.offset or 0, "option 'offset'")
   local file = log_file.open(path)
   local style = finder.learn(file:lines())
-  local first_ns, last_ns = moment.vicinity(context)
+  local first_ns, last_ns = readings.vicinity(context)
   local job = {
     file = file,
     style = style,

@@ -26,6 +26,20 @@ local function wall_window(view)
   return from_ns, to_ns
 end
 
+---@param view perfclock.View
+---@param host string
+---@return boolean
+local function hides_host(view, host)
+  for _, patterns in ipairs(view._inputs[1].hosts or {}) do
+    local matches = false
+    for _, pattern in ipairs(patterns) do
+      matches = matches or C.perfclock_pattern_matches(pattern, host, #host)
+    end
+    if not matches then return true end
+  end
+  return false
+end
+
 ---The entries of some logs that lie in a view's window, earliest first.
 ---@class perfclock.EntryQueue
 ---@field wall_ns perfclock.int64? of the next entry; nil at the end
@@ -72,6 +86,7 @@ function Queue.open(view, paths, options)
     }
   end
   self.host = options.host or #view._inputs == 1 and recording:host() or nil
+  if self.host and hides_host(view, self.host) then self.sources = {} end
   self:choose()
   return self
 end

@@ -7,12 +7,8 @@ local ffi = require "ffi"
 
 local C = core.C
 
-local anchor = {}
-
 -- perf writes its file about a tenth of a second after the last record, and a second if it idles.
 local MTIME_ERROR_NS = 2e9
--- A device that has not learnt the date counts from 1970.
-local EARLIEST_REAL_YEAR = 2001
 
 ---@param recording perfclock.Recording
 ---@param source string
@@ -58,18 +54,10 @@ local function by_mtime(recording)
   recording:warn "times of day are estimated from the file's time, to about 2 s at best"
 end
 
----The date in hiperf's header, which has no zone; nil if there is none, or no real one.
----@param recording perfclock.Recording
----@return string?
-local function header_date(recording)
-  local date = details.info(recording).record_time
-  return date and (tonumber(date:match "%d+%s*$") or 0) >= EARLIEST_REAL_YEAR and date or nil
-end
-
 ---hiperf notes the second at which it starts, or when it unwinds afterwards, at which it stops.
 ---@param recording perfclock.Recording
 local function by_header(recording)
-  local date = header_date(recording) or error("its header has no real date", 0)
+  local date = clock.header_date(recording) or error("its header has no real date", 0)
   local start, totals = read_wall_time(recording, date), totals_of_file(recording)
   local error_ns = totals.last_record_ns - totals.first_sample_ns + 2e9
   assume(recording, "header", totals.first_sample_ns, start.wall_ns + 5e8, error_ns)
@@ -140,9 +128,7 @@ end
 ---@param given any
 local function apply(recording, given)
   if given == nil then
-    if recording.options.tz and header_date(recording) and clock.missing(recording) then
-      by_header(recording)
-    end
+    if clock.header_date(recording) and clock.missing(recording) then by_header(recording) end
     return
   elseif given == "header" then
     local source = ffi.string(C.perfclock_recording_clock_source(recording:surveyed()))
@@ -164,26 +150,10 @@ local function apply(recording, given)
   by_path(recording, given)
 end
 
+---Applies the `anchor` option, or else the date in a header that needed `tz`.
 ---@param recording perfclock.Recording not yet read
----@param given any the `anchor` option; nil takes the date in hiperf's header, if `tz` was given
 ---@return string? message if it cannot be applied
-function anchor.apply(recording, given)
-  local done, message = pcall(apply, recording, given)
+return function(recording)
+  local done, message = pcall(apply, recording, recording.options.anchor)
   return not done and ("cannot anchor %s: %s"):format(recording.path, message) or nil
 end
-
----@param recording perfclock.Recording one without a reference
----@return string
-function anchor.explain_absence(recording)
-  local date = header_date(recording)
-  if date then
-    return ("its header's date, %s, has no zone; give tz (--tz) to get times of day"):format(date)
-  end
-  local obstacle = ffi.string(C.perfclock_recording_clock_obstacle(recording.handle))
-  return ("it has no clock reference%s, so times of day are unknown; %s"):format(
-    obstacle ~= "" and (" (and %s)"):format(obstacle) or "",
-    "record with perf record -k mono, or estimate them with --anchor mtime"
-  )
-end
-
-return anchor

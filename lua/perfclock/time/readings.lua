@@ -192,4 +192,15 @@ function readings.likely_zone(zone, from_ns, to_ns, first_ns, last_ns, any_day)
   return nil
 end
 
+---The time that ambiguous stamps are settled by: the span, or else a moment that is close to it.
+---@param context perfclock.TimeContext
+---@return perfclock.int64? first_ns
+---@return perfclock.int64? last_ns
+function readings.vicinity(context)
+  local first_ns, last_ns = context.span()
+  if first_ns or not context.around then return first_ns, last_ns end
+  first_ns = context.around()
+  return first_ns, first_ns
+end
+
 return readings

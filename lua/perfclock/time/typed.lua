@@ -1,6 +1,5 @@
 -- A time as someone typed or pasted it, settled to one moment by a recording's span.
 local duration = require "perfclock.time.duration"
-local moment = require "perfclock.time.moment"
 local readings = require "perfclock.time.readings"
 local stamp = require "perfclock.time.stamp"
 local zones = require "perfclock.time.zone"
@@ -83,7 +82,7 @@ local function settle(found, context)
   local period = readings.period(found)
   local list = not period and readings.list(found, context.zone) or nil
   if list and #list < 2 then return list end
-  local first_ns, last_ns = moment.vicinity(context)
+  local first_ns, last_ns = readings.vicinity(context)
   if not first_ns then return list end
   local low, high = duration.whole_seconds(first_ns), duration.whole_seconds(last_ns)
   list = list or readings.list(found, context.zone, low, high)

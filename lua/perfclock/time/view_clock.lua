@@ -5,7 +5,6 @@ local duration = require "perfclock.time.duration"
 local ffi = require "ffi"
 local readable = require "perfclock.readable"
 local spelling = require "perfclock.spelling"
-local views = require "perfclock.view"
 local zones = require "perfclock.time.zone"
 
 local C = core.C
@@ -163,12 +162,12 @@ local metatable = {
 }
 
 ---Whether a step leaves the wall time of any sample in doubt. A stream cannot be searched.
----@param recording perfclock.Recording
+---@param view perfclock.View of one whole recording
 ---@param step any
 ---@return boolean
-local function touches_samples(recording, step)
+local function touches_samples(view, step)
+  local recording = view._inputs[1].recording
   if recording:is_stream() or recording.closed then return true end
-  local view = views.of(recording)
   local filter = { time_from = int64(step.after_ns) + 1, time_to = int64(step.by_ns) }
   local read, count = pcall(view.count, view, filter)
   return not read or count > 0
@@ -176,9 +175,10 @@ end
 
 ---Adds one recording's steps and errors to a clock.
 ---@param self table
----@param recording perfclock.Recording
+---@param whole perfclock.View of that recording
 ---@param zone perfclock.Zone
-local function include(self, recording, zone)
+local function include(self, whole, zone)
+  local recording = whole._inputs[1].recording
   local totals, model = recording:totals(), C.perfclock_recording_clock(recording.handle)
   local last_ns = totals.last_sample_ns
   local bound = last_ns == 0 and C.perfclock_clock_least_error(model)
@@ -193,7 +193,7 @@ local function include(self, recording, zone)
   for index, step in ipairs(clock.steps(recording)) do
     local wall_ns, doubt =
       clock.to_wall(recording, step.by_ns) or int64(0), tonumber(step.doubt_ns) / 1e9
-    if doubt > self.error and (index > STEPS_SEARCHED or touches_samples(recording, step)) then
+    if doubt > self.error and (index > STEPS_SEARCHED or touches_samples(whole, step)) then
       self.error = doubt
     end
     self.steps[#self.steps + 1] = readable.table {
@@ -212,17 +212,17 @@ end
 ---For a merge, `source` and the errors are those of its least certain recording.
 ---@param view perfclock.View
 ---@return perfclock.Clock
-function view_clock.new(view)
+function view_clock.of(view)
+  if view._timeline.clock then return view._timeline.clock end
   local self = { source = "none", stamped = false, steps = readable.table {}, _view = view }
   local id = C.perfclock_recording_clock_id(view._inputs[1].recording:surveyed())
-  for _, input in ipairs(view._inputs) do
-    local handle = input.recording:surveyed()
+  for _, whole in ipairs(view.recordings) do
+    local handle = whole._inputs[1].recording:surveyed()
     if C.perfclock_recording_clock_id(handle) ~= id then id = nil end
-    if C.perfclock_recording_clock(handle) ~= nil then
-      include(self, input.recording, view._timeline.zone)
-    end
+    if C.perfclock_recording_clock(handle) ~= nil then include(self, whole, view._timeline.zone) end
   end
   self.id, self.name = id and id >= 0 and id or nil, id and view_clock.name(id)
+  view._timeline.clock = clock.is_final(view) and self or nil
   return setmetatable(self, metatable)
 end
 

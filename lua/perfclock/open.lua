@@ -1,0 +1,17 @@
+-- Opens a recording as a view, with the clock reference that its options ask for.
+local Recording = require "perfclock.recording"
+local views = require "perfclock.view"
+
+---@param path string
+---@param options perfclock.OpenOptions
+---@return perfclock.View?
+---@return string? message
+return function(path, options)
+  local recording, message = Recording.open(path, options)
+  if not recording then return nil, message end
+  message = (options.anchor ~= nil or options.tz) and require "perfclock.time.anchor"(recording)
+    or nil
+  if not message then return views.of(recording) end
+  recording:close()
+  return nil, message
+end
