@@ -22,7 +22,8 @@ struct tracepoints {
 static const char *take_string(struct cursor *rest) {
     struct cursor ahead = *rest;
     struct text text = cursor_text(&ahead, cursor_left(&ahead));
-    return cursor_take(rest, text.length + 1) ? text.start : "";
+    cursor_take(rest, text.length + 1);
+    return rest->overrun ? "" : text.start;
 }
 
 // The number on the format's second line, or 0.

@@ -11,6 +11,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { DATA_SOURCE_LIMIT = 99 }; // where perf cuts that column off
+
 static const perfclock_name *find_function(void *context, uint64_t address, uint64_t *offset) {
     const perfclock_script *script = context;
     const perfclock_frame *frame = call_frame(script->row, (struct call){address, CALL_KERNEL});
@@ -59,6 +61,7 @@ void script_write_access(struct piece *piece, const perfclock_row *row,
         size_t start = out->length;
         buffer_printf(out, "%16" PRIx64 " ", sample.data_source);
         data_source_append(sample.data_source, out);
+        out->length = MIN(out->length, start + DATA_SOURCE_LIMIT);
         script->data_source_width = MAX(script->data_source_width, out->length - start);
         buffer_repeat(out, ' ', script->data_source_width - (out->length - start));
     }

@@ -99,7 +99,8 @@ local function parse_list(list)
   if signed > 0 and signed < #changes then
     cli.usage_error(("-F %s mixes a list of fields with +field or -field"):format(list))
   end
-  return changes, signed > 0
+  -- perf takes the hyphen in bpf-output for a sign, too.
+  return changes, list:find "[+-]" ~= nil
 end
 
 ---@param all perfclock.ScriptColumns[]
