@@ -68,7 +68,8 @@ struct perfclock_capture {
 // Passes on the first snapshot and the records of what already exists, before the thread starts.
 bool drain_begin(perfclock_capture *capture, const struct clock_snapshot *snapshot,
                  const struct buffer *existing, perfclock_error *error);
-void *drain_run(void *capture);
+// The thread; its argument is the capture.
+void *drain_run(void *argument);
 // Ends the command, and closes the events and the clocks. Harmless twice.
 void drain_release(perfclock_capture *capture);
 // Returns once everything up to now has left the rings, with a snapshot after it.

@@ -108,8 +108,9 @@ bool synthesis_add_process(struct synthesis *synthesis, pid_t pid) {
 
 void synthesis_read_build_id_notes(const char *path, struct mmap_record *mmap) {
     struct buffer file = {0};
-    file_load(path, MIB(1), &file);
-    for (struct cursor notes = cursor_over(file.data, file.length, false); cursor_left(&notes);) {
+    bool loaded = file_load(path, MIB(1), &file) && file.data;
+    struct cursor notes = cursor_over(file.data, file.length, false);
+    while (loaded && cursor_left(&notes)) {
         uint32_t name_size = cursor_u32(&notes), size = cursor_u32(&notes);
         uint32_t type = cursor_u32(&notes);
         struct text name = cursor_text(&notes, round_up(name_size, 4));

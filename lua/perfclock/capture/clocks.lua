@@ -54,7 +54,8 @@ end
 ---@return { id: integer, name: string }[]
 function clocks.further(given)
   local list, seen = {}, {}
-  for word in (type(given) == "table" and table.concat(given, ",") or given):gmatch "[^,%s]+" do
+  local text = type(given) == "table" and table.concat(given, ",") or tostring(given)
+  for word in text:gmatch "[^,%s]+" do
     local clock = word:find "^/" and { id = 0, name = word } or look_up(word, { tsc = -9 })
     if not seen[clock.name] then list[#list + 1] = clock end
     seen[clock.name] = true

@@ -17,7 +17,7 @@ local Live = {}
 
 ---@param view any
 ---@param method string
----@return { session: perfclock.Session, poller: perfclock.Poller? }
+---@return { session: perfclock.Session, view: perfclock.View, poller: perfclock.Poller? }
 ---@return perfclock.Recording
 local function state_of(view, method)
   if not views.is(view) then
@@ -40,7 +40,8 @@ end
 ---@return integer
 function Live:fd()
   local descriptor = C.perfclock_capture_descriptor(state_of(self, "fd").session.handle)
-  return descriptor >= 0 and descriptor or error("the capture has been stopped", 2)
+  if descriptor < 0 then error("the capture has been stopped", 2) end
+  return descriptor
 end
 
 ---Puts a note on the timeline.
