@@ -212,9 +212,9 @@ describe("a refusal to record", function()
     assert.matches("locked memory.*ulimit %-l", complaint(plain, "-m", "64M", "true"))
     local path = shell.temp_path "perf.data"
     local _, stderr =
-      shell.check(shell.join(plain, record_line(path, { workload.compile "threads" })))
+      shell.check(shell.join(plain, record_line(path, { "-g", workload.compile "threads" })))
     assert.equal(1, select(2, stderr:gsub("user space only", "")))
-    assert.is_true(assert(perfclock.open(path)):where({ sym = "parse_request" }):count() > 0)
+    assert.is_true(assert(perfclock.open(path)):where({ calls = "run_parser" }):count() > 0)
   end)
 
   it("counts the descriptors that are needed", function()

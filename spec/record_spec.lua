@@ -82,6 +82,16 @@ describe("a recording of ours", function()
     assert.same({ [100] = true }, names(rec, "period"))
   end)
 
+  it("does not take the ticks that a hurried timer skips for lost records", function()
+    local rec = recorder.record {
+      command = { workload.compile "threads", 10 },
+      events = "cpu-clock",
+      period = 1,
+    }
+    assert.is_true(rec:count() > 0)
+    assert.equal(0, rec.lost)
+  end)
+
   it("has stacks by DWARF where there are no frame pointers", function()
     local program = workload.compile("threads", { "-fomit-frame-pointer" })
     local rec = recorder.record { command = { program, 20 }, stacks = "dwarf", freq = 999 }

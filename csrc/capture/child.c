@@ -65,8 +65,10 @@ bool child_release(struct child *child, const char *name, perfclock_error *error
     close(child->gate);
     child->gate = -1;
     errno = failure;
-    if (failure == ENOENT && !strchr(name, '/'))
-        return error_set(error, "cannot run '%s': no such command on PATH", name);
+    // The search also gives EACCES when some folder on PATH may not be entered.
+    if ((failure == ENOENT || failure == EACCES) && !strchr(name, '/'))
+        return error_set(error, "cannot run '%s': no such command on PATH%s", name,
+                         failure == EACCES ? ", or none that may be executed" : "");
     return !failure || error_set(error, "cannot run '%s': %m", name);
 }
 

@@ -1,6 +1,7 @@
 // The drain thread: sleeps on the rings, and moves what they hold in passes.
 #include "capture/capture.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -17,7 +18,7 @@
 #define COMMIT_INTERVAL_NS MS(50)
 #define COMMIT_BYTES MIB(1)
 
-enum { NICENESS = -10 };
+enum { NICENESS = -10, NOTABLE_SHARE = 100 /* one in so many */ };
 
 enum watch { WATCH_WAKE, WATCH_STEP, WATCH_CHILD, WATCH_FIRST_RING };
 
@@ -101,8 +102,9 @@ static void deliver_rings(perfclock_capture *capture) {
 static void deliver_last_losses(perfclock_capture *capture) {
     struct drain *drain = &capture->drain;
     struct buffer record = {0};
+    uint64_t skipped = 0;
     ARRAY_EACH (ring, &drain->events.rings) {
-        uint64_t lost = event_set_unreported_losses(&drain->events, ring);
+        uint64_t lost = event_set_unreported_losses(&drain->events, ring, &skipped);
         if (!lost) continue;
         struct record_stamp stamp = {capture->attr.fields.sample_type, drain->pass.now_ns,
                                      (uint32_t)ring->cpu};
@@ -110,6 +112,11 @@ static void deliver_last_losses(perfclock_capture *capture) {
         deliver_made(capture, ring->kind, &record, (struct tally){.lost = lost});
     }
     buffer_free(&record);
+    if (skipped > MAX(drain->tally.samples / NOTABLE_SHARE, NOTABLE_SHARE))
+        warnings_add(&capture->warnings,
+                     "the kernel's timer could not keep up, and skipped %" PRIu64
+                     " samples; sample less often",
+                     skipped);
 }
 
 static void commit_output(perfclock_capture *capture, bool last) {

@@ -38,14 +38,15 @@ static struct perf_event_attr common_attr(const struct event_settings *settings)
 // Given PERF_SAMPLE_PERIOD, the kernel samples every occurrence of an event that it counts in
 // software, whatever the period. Readers then take the period from the attr.
 static bool period_field_defeats_period(const perfclock_event_request *event) {
-    bool timer = event->type == PERF_TYPE_SOFTWARE && event->config <= PERF_COUNT_SW_TASK_CLOCK;
-    return !event->freq && event->sample_period > 1 && !timer;
+    return !event->freq && event->sample_period > 1 && !event_is_timer(event->type, event->config);
 }
 
 static void attr_ask_stacks(struct perf_event_attr *attr, const perfclock_event_request *event) {
     if (event->stacks == PERFCLOCK_STACKS_NONE) return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr->sample_max_stack = event->sample_max_stack;
+    // Recent kernels want privilege for the kernel's part, even of an event that cannot have one.
+    attr->exclude_callchain_kernel = event->exclude_kernel;
     if (event->stacks != PERFCLOCK_STACKS_DWARF) return;
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr->sample_regs_user = USER_REGISTERS;

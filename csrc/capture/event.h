@@ -21,6 +21,11 @@ struct perf_event_attr event_attr_silent(const struct event_settings *settings);
 // Asks for the records that name tasks and their mappings.
 void event_attr_track_names(struct perf_event_attr *attr, bool data_mappings);
 
+// Whether a timer drives the event, rather than something that is counted.
+static inline bool event_is_timer(uint32_t type, uint64_t config) {
+    return type == PERF_TYPE_SOFTWARE && config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
 // Returns a descriptor, or -1 and errno. What an older kernel does not know, exact loss counts
 // (before 6.0) and build ids (before 5.12), is taken out of `attr`.
 int event_open(struct perf_event_attr *attr, pid_t tid, int cpu, int leader);

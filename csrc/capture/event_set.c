@@ -274,11 +274,18 @@ void event_set_switch(const struct event_set *set, enum piece_kind kind, bool on
     }
 }
 
-uint64_t event_set_unreported_losses(const struct event_set *set, const struct ring *ring) {
-    uint64_t lost = 0;
-    ARRAY_EACH (writer, &ring->writers)
-        lost += event_read_lost(writer->descriptor, &set->attrs.items[writer->event]);
-    return lost - MIN(lost, ring->lost_reported);
+uint64_t event_set_unreported_losses(const struct event_set *set, const struct ring *ring,
+                                     uint64_t *skipped) {
+    uint64_t of_timers = 0, of_others = 0;
+    ARRAY_EACH (writer, &ring->writers) {
+        const struct perf_event_attr *attr = &set->attrs.items[writer->event];
+        *(event_is_timer(attr->type, attr->config) ? &of_timers : &of_others) +=
+            event_read_lost(writer->descriptor, attr);
+    }
+    uint64_t unreported = of_timers + of_others - MIN(of_timers + of_others, ring->lost_reported);
+    uint64_t ticks = ring_may_have_overflowed(ring) ? 0 : MIN(of_timers, unreported);
+    *skipped += ticks;
+    return unreported - ticks;
 }
 
 void event_set_list_ids(const struct event_set *set, uint32_t event, struct buffer *ids) {

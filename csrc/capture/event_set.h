@@ -22,8 +22,11 @@ bool event_set_open(struct event_set *set, const perfclock_capture_request *requ
                     perfclock_refusal *refusal, perfclock_error *error);
 // Switches the events that write to rings of one kind.
 void event_set_switch(const struct event_set *set, enum piece_kind kind, bool on);
-// How many lost records the kernel has counted for this ring but not yet reported in it.
-uint64_t event_set_unreported_losses(const struct event_set *set, const struct ring *ring);
+// How many lost records the kernel has counted for this ring but not yet reported in it. Recent
+// kernels also count the ticks that a late timer skipped, which never were records; those that can
+// be told apart are added to `skipped` instead.
+uint64_t event_set_unreported_losses(const struct event_set *set, const struct ring *ring,
+                                     uint64_t *skipped);
 // Appends the 64-bit ids by which records refer to an event. Our own events count as the first.
 void event_set_list_ids(const struct event_set *set, uint32_t event, struct buffer *ids);
 // The attr to show for an event: the first one also asks for what our own events deliver.

@@ -74,7 +74,15 @@ struct piece ring_peek(const struct ring *ring, size_t time_offset) {
 }
 
 void ring_release(struct ring *ring, const struct piece *piece) {
+    if (!piece_size(piece)) return;
+    ring->latest_sizes[1] = ring->latest_sizes[0];
+    ring->latest_sizes[0] = piece_size(piece);
     ring->lost_reported += piece->tally.lost;
     uint64_t tail = ring->page->data_tail + piece_size(piece);
     __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+}
+
+// The earlier piece still took up room while the later one was being written.
+bool ring_may_have_overflowed(const struct ring *ring) {
+    return ring->latest_sizes[0] + ring->latest_sizes[1] + UINT16_MAX >= ring->size;
 }

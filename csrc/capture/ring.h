@@ -22,6 +22,7 @@ struct ring {
     struct perf_event_mmap_page *page;
     size_t size;            // of the data, a power of two
     uint64_t lost_reported; // the sum of the LOST records so far
+    size_t latest_sizes[2]; // of the last two pieces that held anything
 };
 
 // Maps `size` bytes of data. On failure errno says why.
@@ -36,3 +37,5 @@ void ring_close(struct ring *ring);
 // `time_offset` bytes from its start.
 struct piece ring_peek(const struct ring *ring, size_t time_offset);
 void ring_release(struct ring *ring, const struct piece *piece);
+// Whether it may have been full since the kernel last wrote to it.
+bool ring_may_have_overflowed(const struct ring *ring);

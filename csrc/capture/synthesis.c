@@ -113,10 +113,11 @@ void synthesis_read_build_id_notes(const char *path, struct mmap_record *mmap) {
     while (loaded && cursor_left(&notes)) {
         uint32_t name_size = cursor_u32(&notes), size = cursor_u32(&notes);
         uint32_t type = cursor_u32(&notes);
-        struct text name = cursor_text(&notes, round_up(name_size, 4));
-        const uint8_t *bytes = cursor_take(&notes, round_up(size, 4));
-        if (bytes && type == NT_GNU_BUILD_ID && name.length == 3 && !memcmp(name.start, "GNU", 3))
-            set_build_id(mmap, bytes, size);
+        struct cursor name = cursor_slice(&notes, round_up(name_size, 4), 1);
+        struct cursor bytes = cursor_slice(&notes, round_up(size, 4), 1);
+        if (!notes.overrun && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
+            memcmp(name.at, ELF_NOTE_GNU, name_size) == 0)
+            set_build_id(mmap, bytes.at, size);
     }
     buffer_free(&file);
 }
