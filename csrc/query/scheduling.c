@@ -56,3 +56,7 @@ uint32_t perfclock_recording_scheduling(perfclock_recording *recording) {
     }
     return flags;
 }
+
+bool perfclock_event_is_scheduling(const perfclock_event *event) {
+    return scheduling_plan(event).kind != SCHEDULING_NONE;
+}

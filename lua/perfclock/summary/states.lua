@@ -55,13 +55,15 @@ end
 ---The view's recordings without its filters, from their start. A file is read to its end, since
 ---later records tell what was lost and what had been going on; a stream, to the window's end.
 ---@param view perfclock.View
+---@param other perfclock.View whose window counts too
 ---@return perfclock.View
-local function unhidden(view)
+local function unhidden(view, other)
   local inputs = {}
   for index, input in ipairs(view._inputs) do
     local scan = ffi.new("perfclock_scan", window.ALL) --[[@as any]]
-    if C.perfclock_recording_is_stream(input.recording.handle) then
-      scan.last_ns, scan.last_wall_ns = input.window.last_ns, input.window.last_wall_ns
+    for _, name in ipairs(input.recording:is_stream() and { "last_ns", "last_wall_ns" } or {}) do
+      local own, others = input.window[name], other._inputs[index].window[name]
+      scan[name] = own > others and own or others
     end
     inputs[index] = { recording = input.recording, open = input.open, window = scan, filters = {} }
   end
@@ -73,8 +75,9 @@ end
 ---Hands `consume` every batch that the view's thread states depend on.
 ---@param view perfclock.View
 ---@param consume fun(batch: any)
-function states.run(view, consume)
-  Pass.run(unhidden(view), "state", consume)
+---@param other perfclock.View? of the same recordings, to be served by the same pass
+function states.run(view, consume, other)
+  Pass.run(unhidden(view, other or view), "state", consume)
 end
 
 return states

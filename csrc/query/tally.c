@@ -1,0 +1,188 @@
+// Counts samples by their keys. A frame on a stack costs one lookup of its address; memory grows
+// with the number of groups, and with nothing else.
+#include "query/keys.h"
+#include "query/members.h"
+#include "query/thread_states.h"
+#include "stream/frames.h"
+
+#include <stdlib.h>
+
+// What is remembered of addresses starts again at this many frames.
+enum { STEPS_LIMIT = 60000 };
+
+// One frame at an address, and the group that it last belonged to.
+struct step {
+    uint32_t frame_keys, sample_keys, group;
+    bool has_outer; // the next step is the function that this one was inlined into
+};
+
+struct perfclock_tally {
+    const perfclock_input *inputs;
+    bool walks_stacks, failed;
+    struct keys keys;
+    struct members members;
+    ARRAY(perfclock_group) groups;
+    struct map by_keys; // (sample keys, frame keys) -> group
+    ARRAY(struct step) steps;
+    struct map by_call;           // (address, call_key) -> its first step
+    const perfclock_event *event; // the last, and its cell
+    uint32_t event_cell;
+    uint64_t serial; // of the sample that is being counted
+};
+
+// A sample, or one member's share of it.
+struct count {
+    const perfclock_row *row;
+    uint64_t period;
+    uint32_t sample_keys;
+};
+
+perfclock_tally *perfclock_tally_new(const perfclock_input *inputs, bool walks_stacks) {
+    perfclock_tally *tally = calloc(1, sizeof *tally);
+    if (!tally) return NULL;
+    tally->inputs = inputs;
+    tally->walks_stacks = walks_stacks;
+    return tally;
+}
+
+void perfclock_tally_free(perfclock_tally *tally) {
+    if (!tally) return;
+    keys_free(&tally->keys);
+    members_free(&tally->members);
+    free(tally->groups.items);
+    free(tally->steps.items);
+    map_free(&tally->by_keys);
+    map_free(&tally->by_call);
+    free(tally);
+}
+
+bool perfclock_tally_add_key(perfclock_tally *tally, const char *key) {
+    return keys_add(&tally->keys, key);
+}
+
+void perfclock_tally_add_buckets(perfclock_tally *tally, perfclock_zone *zone, int64_t step_ns) {
+    keys_add_buckets(&tally->keys, zone, step_ns);
+}
+
+static perfclock_group *group_of(perfclock_tally *tally, uint32_t sample_keys,
+                                 uint32_t frame_keys) {
+    struct map_slot *slot = map_find(&tally->by_keys, sample_keys, frame_keys);
+    if (LIKELY(slot)) return &tally->groups.items[slot->number];
+    uint32_t index = (uint32_t)tally->groups.count;
+    perfclock_group group = {tally->event_cell, sample_keys, frame_keys, .serial = index};
+    if (index < UINT32_MAX && ARRAY_PUSH(&tally->groups, group))
+        slot = map_insert(&tally->by_keys, sample_keys, frame_keys);
+    if (!slot) return tally->failed = true, NULL;
+    slot->number = index;
+    return &tally->groups.items[index];
+}
+
+// A function that is on a stack twice counts once.
+static inline void group_add(perfclock_tally *tally, perfclock_group *group,
+                             const struct count *count, bool is_own) {
+    if (is_own) {
+        group->samples++;
+        group->period += count->period;
+    }
+    if (group->counted == tally->serial) return;
+    group->counted = tally->serial;
+    group->total_samples++;
+    group->total_period += count->period;
+}
+
+static struct step *steps_make(perfclock_tally *tally, const perfclock_row *row, struct call call) {
+    if (tally->steps.count >= STEPS_LIMIT) {
+        tally->steps.count = 0;
+        map_clear(&tally->by_call);
+    }
+    size_t first = tally->steps.count;
+    const perfclock_frame *innermost = call_frame(row, call);
+    for (const perfclock_frame *frame = innermost; frame; frame = frame->outer) {
+        struct step step = {keys_of_frame(&tally->keys, frame), .has_outer = frame->outer};
+        if (!ARRAY_PUSH(&tally->steps, step)) return tally->failed = true, NULL;
+    }
+    struct map_slot *slot =
+        innermost->changes ? NULL : map_insert(&tally->by_call, call.address, call_key(row, call));
+    if (slot)
+        slot->number = first;
+    else
+        tally->steps.count = first; // they serve this once
+    return &tally->steps.items[first];
+}
+
+ALWAYS_INLINE void count_call(perfclock_tally *tally, const struct count *count, struct call call,
+                              bool is_own) {
+    const struct map_slot *slot =
+        map_find(&tally->by_call, call.address, call_key(count->row, call));
+    struct step *step =
+        LIKELY(slot) ? &tally->steps.items[slot->number] : steps_make(tally, count->row, call);
+    for (; LIKELY(step); step++, is_own = false) {
+        if (step->sample_keys != count->sample_keys) {
+            const perfclock_group *group = group_of(tally, count->sample_keys, step->frame_keys);
+            if (!group) return;
+            step->sample_keys = count->sample_keys;
+            step->group = group->serial;
+        }
+        group_add(tally, &tally->groups.items[step->group], count, is_own);
+        if (!step->has_outer || !tally->walks_stacks) return;
+    }
+}
+
+static void count_sample(perfclock_tally *tally, const perfclock_row *row) {
+    if (UNLIKELY(row->event != tally->event)) {
+        tally->event = row->event;
+        tally->event_cell = keys_of_event(&tally->keys, row->event);
+    }
+    struct count count = {row, row->period, keys_of_sample(&tally->keys, tally->event_cell, row)};
+    if (UNLIKELY(tally->keys.failed)) return;
+    tally->serial++;
+    if (!tally->keys.of_frames || !(row->has & PERFCLOCK_HAS_IP)) {
+        perfclock_group *group = group_of(tally, count.sample_keys, 0);
+        if (group) group_add(tally, group, &count, true);
+        return;
+    }
+    count_call(tally, &count, row_call(row), true);
+    if (!tally->walks_stacks || !(row->has & PERFCLOCK_HAS_STACK)) return;
+    struct calls calls = row_calls(row);
+    for (size_t index = 0; index < calls.count; index++)
+        if (!(calls.items[index].flags & CALL_TRUNCATED))
+            count_call(tally, &count, calls.items[index], false);
+}
+
+static void count_members(perfclock_tally *tally, const perfclock_row *row) {
+    members_begin(&tally->members, row);
+    for (perfclock_row share; members_next(&tally->members, &share);)
+        if (input_selects(&tally->inputs[row->origin], &share)) count_sample(tally, &share);
+}
+
+bool perfclock_tally_add(perfclock_tally *tally, const perfclock_batch *batch) {
+    for (const perfclock_row *row = batch->rows; row < batch->rows + batch->count; row++) {
+        if (!row_is_sample(row)) continue;
+        if (tally->inputs && UNLIKELY(perfclock_event_reads_counters(row->event)))
+            count_members(tally, row);
+        else if (!tally->inputs || input_selects(&tally->inputs[row->origin], row))
+            count_sample(tally, row);
+    }
+    return !tally->failed && !tally->keys.failed && !tally->members.failed;
+}
+
+static int compare_groups(const void *left_group, const void *right_group, void *by_total) {
+    const perfclock_group *left = left_group, *right = right_group;
+    int own = COMPARE(right->period, left->period);
+    int total = COMPARE(right->total_period, left->total_period);
+    int order = *(bool *)by_total ? (total ? total : own) : (own ? own : total);
+    return order ? order : COMPARE(left->serial, right->serial);
+}
+
+const perfclock_group *perfclock_tally_finish(perfclock_tally *tally, bool by_total,
+                                              uint32_t *count) {
+    map_free(&tally->by_keys);
+    *count = (uint32_t)tally->groups.count;
+    if (*count)
+        qsort_r(tally->groups.items, *count, sizeof(perfclock_group), compare_groups, &by_total);
+    return tally->groups.items;
+}
+
+const perfclock_cell *perfclock_tally_cells(const perfclock_tally *tally) {
+    return tally->keys.cells.items;
+}
