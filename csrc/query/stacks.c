@@ -1,16 +1,20 @@
-// A node is found by 128 bits of hash over its whole path, rather than by its parent, so a known
+// A node is found by 96 bits of hash over its whole path, rather than by its parent, so a known
 // stack takes one probe instead of a chain of dependent ones, and a new one a probe for each node
 // that it adds.
 #include "query/stacks.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
-// A frame of the stack in hand, and the key of the node that ends with it.
-struct stack_step {
-    uint64_t first, second;
-    uint32_t frame;
+// Half the size of a slot of the general map, since this table is most of the tree's memory.
+struct path_slot {
+    uint64_t first;
+    uint32_t second;
+    uint32_t number; // 0 in a free slot
 };
 
+// So many stacks are prepared together, while their slots are on their way from memory.
+enum { STACKS_IN_HAND = 16 };
 // The cache of addresses starts again at this size: every process may have addresses of its own.
 enum { CALLS_LIMIT = 1 << 17 };
 
@@ -25,16 +29,22 @@ struct stacks *stacks_new(enum stacks_grain grain) {
     return NULL;
 }
 
+void stacks_seal(struct stacks *stacks) {
+    map_free(&stacks->by_call);
+    map_free(&stacks->by_identity);
+    free(stacks->by_path);
+    stacks->by_path = NULL;
+    stacks->path_capacity = 0;
+}
+
 void stacks_free(struct stacks *stacks) {
     if (!stacks) return;
     free(stacks->nodes.items);
     free(stacks->frames.items);
     free(stacks->runs.items);
-    free(stacks->path.items);
+    free(stacks->steps.items);
     names_free(&stacks->names);
-    map_free(&stacks->by_call);
-    map_free(&stacks->by_identity);
-    map_free(&stacks->by_path);
+    stacks_seal(stacks);
     free(stacks);
 }
 
@@ -98,67 +108,134 @@ static uint64_t call_resolve(struct stacks *stacks, const perfclock_row *row, st
 
 // ---- From frames to a node ----
 
-ALWAYS_INLINE struct stack_step step_after(struct stack_step step, uint32_t frame) {
-    return (struct stack_step){
-        hash_pair(step.first, frame),
-        (step.second + frame) * UINT64_C(0xd6e8feb86659fd93) + step.first,
-        frame,
-    };
+ALWAYS_INLINE struct path_slot step_after(struct path_slot step, uint32_t frame) {
+    return (struct path_slot){hash_pair(step.first, frame),
+                              (step.second + frame) * 0x6659fd93U + (uint32_t)(step.first >> 32),
+                              frame};
 }
 
-ALWAYS_INLINE struct stack_step step_at(uint32_t base) {
-    return (struct stack_step){hash_pair(UINT64_C(0x243f6a8885a308d3), base), base, 0};
+ALWAYS_INLINE struct path_slot step_at(uint32_t base) {
+    return (struct path_slot){hash_pair(UINT64_C(0x243f6a8885a308d3), base), base, 0};
 }
 
-// Finds the longest part of the path that is known, and adds the rest.
-static uint32_t path_node(struct stacks *stacks, uint32_t base, const struct stack_step *steps,
-                          size_t count) {
-    uint32_t node = base;
-    size_t known = count;
-    for (; known; known--) {
-        const struct stack_step *step = &steps[known - 1];
-        if (known > 2) map_prefetch(&stacks->by_path, step[-2].first, step[-2].second);
-        const struct map_slot *slot = map_find(&stacks->by_path, step->first, step->second);
-        if (!slot) continue;
-        node = (uint32_t)slot->number;
-        break;
+ALWAYS_INLINE struct path_slot *path_home(const struct stacks *stacks, size_t hash) {
+    return &stacks->by_path[hash & (stacks->path_capacity - 1)];
+}
+
+// The slot that holds the path, or the free one where it belongs.
+ALWAYS_INLINE struct path_slot *path_probe(const struct stacks *stacks, struct path_slot key) {
+    for (size_t index = key.first;; index++) {
+        struct path_slot *slot = path_home(stacks, index);
+        if (!slot->number || (slot->first == key.first && slot->second == key.second)) return slot;
     }
-    for (const struct stack_step *step = steps + known; step < steps + count; step++) {
-        struct map_slot *slot = map_insert(&stacks->by_path, step->first, step->second);
-        if (!slot || !ARRAY_PUSH(&stacks->nodes, (struct stack_node){node, step->frame}))
+}
+
+// Makes room for more nodes. A large table lies in huge pages, which spare a fault and a TLB miss
+// for nearly every probe.
+static bool paths_reserve(struct stacks *stacks, size_t more) {
+    size_t needed = stacks->nodes.count + more, old_capacity = stacks->path_capacity;
+    if (LIKELY(needed < old_capacity - old_capacity / 3)) return true;
+    size_t capacity = MAX(old_capacity, 1024);
+    while (needed >= capacity - capacity / 3) capacity *= 2;
+    size_t size = capacity * sizeof(struct path_slot);
+    struct path_slot *old = stacks->by_path, *slots = aligned_alloc(MIN(size, MIB(2)), size);
+    if (!slots) return false;
+    if (size >= MIB(2)) madvise(slots, size, MADV_HUGEPAGE);
+    stacks->by_path = memset(slots, 0, size);
+    stacks->path_capacity = capacity;
+    for (size_t index = 0; index < old_capacity; index++)
+        if (old[index].number) *path_probe(stacks, old[index]) = old[index];
+    free(old);
+    return true;
+}
+
+// Finds the longest part of the path that is known, and adds the rest, for which there is room.
+static uint32_t path_node(struct stacks *stacks, uint32_t base, const struct path_slot *steps,
+                          size_t count) {
+    uint32_t node = 0;
+    size_t known = count;
+    for (; known && !(node = path_probe(stacks, steps[known - 1])->number); known--)
+        if (known == count)
+            for (size_t index = 0; index < MIN(count, 8); index++)
+                __builtin_prefetch(path_home(stacks, steps[count - 1 - index].first));
+    if (!known) node = base;
+    for (const struct path_slot *step = steps + known; step < steps + count; step++) {
+        if (!ARRAY_PUSH(&stacks->nodes, (struct stack_node){node, step->number}))
             return stacks_fail(stacks);
-        slot->number = node = (uint32_t)stacks->nodes.count - 1;
+        node = (uint32_t)stacks->nodes.count - 1;
+        *path_probe(stacks, *step) = (struct path_slot){step->first, step->second, node};
     }
     return node;
 }
 
-uint32_t stacks_add(struct stacks *stacks, uint32_t base, const perfclock_row *row) {
-    if (UNLIKELY(stacks->by_call.count + stacks->runs.count >= CALLS_LIMIT)) {
-        map_clear(&stacks->by_call);
-        stacks->runs.count = 0;
-    }
+static bool steps_reserve(struct stacks *stacks, size_t more) {
+    while (stacks->steps.capacity - stacks->steps.count < more)
+        if (!array_grow(&stacks->steps.items, &stacks->steps.capacity, sizeof(struct path_slot)))
+            return false;
+    return true;
+}
+
+// Appends a step for each frame of a sample, outermost first.
+static bool steps_add(struct stacks *stacks, uint32_t base, const perfclock_row *row) {
     struct call own = row_call(row);
+    map_prefetch(&stacks->by_call, own.address, call_key(row, own));
     struct calls calls = row_calls(row);
     if (!calls.count && row->has & PERFCLOCK_HAS_IP) calls = (struct calls){&own, 1};
-    struct stack_step step = step_at(base);
-    stacks->path.count = 0;
+    if (!steps_reserve(stacks, calls.count)) return false;
+    struct path_slot step = step_at(base);
+    size_t count = stacks->steps.count;
     for (size_t index = calls.count; index--;) {
         struct call call = calls.items[index];
         const struct map_slot *slot = map_find(&stacks->by_call, call.address, call_key(row, call));
         uint64_t frames = LIKELY(slot) ? slot->number : call_resolve(stacks, row, call);
-        for (uint32_t frame = (uint32_t)frames, next = frames >> 32; frame;) {
-            step = step_after(step, frame);
-            if (!ARRAY_PUSH(&stacks->path, step)) return stacks_fail(stacks);
-            frame = next ? stacks->runs.items[--next] : 0;
+        stacks->steps.items[count++] = step = step_after(step, (uint32_t)frames);
+        for (size_t end = frames >> 32; UNLIKELY(end) && stacks->runs.items[--end];) {
+            stacks->steps.count = count;
+            if (!steps_reserve(stacks, index + 1)) return false;
+            stacks->steps.items[count++] = step = step_after(step, stacks->runs.items[end]);
         }
     }
-    return path_node(stacks, base, stacks->path.items, stacks->path.count);
+    stacks->steps.count = count;
+    if (stacks->by_path) __builtin_prefetch(path_home(stacks, step.first));
+    return !stacks->failed;
+}
+
+static bool add_some(struct stacks *stacks, const perfclock_row *rows, size_t count,
+                     uint32_t *nodes) {
+    if (UNLIKELY(stacks->by_call.count + stacks->runs.count >= CALLS_LIMIT)) {
+        map_clear(&stacks->by_call);
+        stacks->runs.count = 0;
+    }
+    size_t starts[STACKS_IN_HAND + 1] = {0};
+    stacks->steps.count = 0;
+    for (size_t index = 0; index < count; index++) {
+        if (!steps_add(stacks, nodes[index], &rows[index])) return false;
+        starts[index + 1] = stacks->steps.count;
+    }
+    if (!stacks->steps.count) return true;
+    if (!paths_reserve(stacks, stacks->steps.count)) return false;
+    for (size_t index = 0; index < count; index++)
+        nodes[index] = path_node(stacks, nodes[index], stacks->steps.items + starts[index],
+                                 starts[index + 1] - starts[index]);
+    return true;
+}
+
+void stacks_add_all(struct stacks *stacks, const perfclock_row *rows, size_t count,
+                    uint32_t *nodes) {
+    for (size_t done = 0; done < count && !stacks->failed; done += STACKS_IN_HAND)
+        if (!add_some(stacks, rows + done, MIN(count - done, STACKS_IN_HAND), nodes + done))
+            stacks_fail(stacks);
+}
+
+uint32_t stacks_add(struct stacks *stacks, uint32_t base, const perfclock_row *row) {
+    stacks_add_all(stacks, row, 1, &base);
+    return base;
 }
 
 uint32_t stacks_add_label(struct stacks *stacks, uint32_t base, const char *text, size_t length) {
     struct stack_frame label = {.symbol = names_intern(&stacks->names, text, length)};
     uint32_t frame = label.symbol ? frame_intern(stacks, &label) : 0;
-    if (!frame) return stacks_fail(stacks);
-    struct stack_step step = step_after(step_at(base), frame);
+    if (!frame || !paths_reserve(stacks, 1)) return stacks_fail(stacks);
+    struct path_slot step = step_after(step_at(base), frame);
     return path_node(stacks, base, &step, 1);
 }

@@ -36,14 +36,15 @@ struct stacks {
     ARRAY(struct stack_node) nodes;
     ARRAY(struct stack_frame) frames;
     struct names names; // ids run from 1 without gaps, so they can index a string table
-    bool failed;        // memory ran out, and some stack became STACKS_ROOT; this stays set
+    bool failed;        // memory ran out, and some stacks got a wrong node; this stays set
 
     enum stacks_grain grain;
-    struct map by_call;     // (address, call_key) -> its frames, as a run of `runs`
-    struct map by_identity; // what the grain keeps -> frame
-    struct map by_path;     // two hashes of all frames from the root -> node
+    struct map by_call;        // (address, call_key) -> its frames, as a run of `runs`
+    struct map by_identity;    // what the grain keeps -> frame
+    struct path_slot *by_path; // a hash of all frames from the root -> node
+    size_t path_capacity;
     ARRAY(uint32_t) runs;
-    ARRAY(struct stack_step) path;
+    ARRAY(struct path_slot) steps; // of the stacks in hand, with frames in place of nodes
 };
 
 // NULL when out of memory.
@@ -53,8 +54,13 @@ void stacks_free(struct stacks *stacks);
 // The node for a sample's stack, or for its own address if it has no stack. `base` is STACKS_ROOT
 // or a label, and the outermost frame is its child.
 uint32_t stacks_add(struct stacks *stacks, uint32_t base, const perfclock_row *row);
+// The same for many rows, and much faster. `nodes` holds their bases, and gets their nodes.
+void stacks_add_all(struct stacks *stacks, const perfclock_row *rows, size_t count,
+                    uint32_t *nodes);
 // The child of `base` that is no function but a text, such as a thread's name.
 uint32_t stacks_add_label(struct stacks *stacks, uint32_t base, const char *text, size_t length);
+// Frees what only adding needs. Add nothing afterwards.
+void stacks_seal(struct stacks *stacks);
 
 static inline const struct stack_frame *stacks_frame(const struct stacks *stacks, uint32_t node) {
     return &stacks->frames.items[stacks->nodes.items[node].frame];

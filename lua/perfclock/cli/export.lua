@@ -7,8 +7,7 @@ local selection = require "perfclock.cli.selection"
 local function writers_options()
   local list, by_name = {}, {}
   for _, format in ipairs(exports.FORMATS) do
-    local present = package.searchpath("perfclock.export." .. format.name, package.path)
-    for _, option in ipairs(present and exports.writer(format).options or {}) do
+    for _, option in ipairs(exports.writer(format).options or {}) do
       if not by_name[option.name] then
         local flag = "--" .. option.name:gsub("_", "-")
         by_name[option.name] = { option = option, flag = flag, takers = {} }
@@ -72,6 +71,11 @@ return {
     local format, message = exports.format(arguments.output, arguments.format)
     if not format then return cli.usage_error(message or "") end
     local options = options_of(arguments, format)
+    -- A stream cannot be tried for the events that a filter leaves.
+    local event = arguments.event[1]
+    if #arguments.event == 1 and (event:find "/" or not event:find ",") then
+      options.event = event
+    end
     local view = selection.view(arguments, format.name ~= "data")
     selection.report_empty(exports.write(view, arguments.output, format, options), arguments)
   end,

@@ -2,7 +2,6 @@
 local core = require "perfclock.core"
 local ffi = require "ffi"
 local printing = require "perfclock.print"
-local recorded = require "perfclock.recorded"
 local spelling = require "perfclock.spelling"
 
 local C = core.C
@@ -22,11 +21,12 @@ local exports = {}
 ---@field file file* open for writing, and closed afterwards
 ---@field path string of that file, which is empty; "-" for the standard output
 
----A module `perfclock.export.NAME`.
+---A module `perfclock.export.NAME`. One that adds samples up asks for `one_event`, which is then
+---named in its options. `write` gives how many samples there were, and raises to fail.
 ---@class perfclock.Writer
 ---@field options perfclock.WriterOption[]?
----@field one_event boolean|(fun(options: table): boolean)|nil it adds samples up, so it gets the view of one event, named in `options.event`
----@field write fun(view: perfclock.View, target: perfclock.Target, options: table): number gives how many samples there were, and raises to fail
+---@field one_event boolean|(fun(options: table): boolean)|nil
+---@field write fun(view: perfclock.View, target: perfclock.Target, options: table): number
 
 ---@class perfclock.Format
 ---@field name string of its writer
@@ -85,11 +85,9 @@ end
 local function choose_event(view, writer, options)
   local one = writer.one_event
   if type(one) == "function" then one = one(options) end
-  if options.event then view = view:where { event = options.event } end
-  if not one then return view end
-  local event = recorded.events(view._timeline)[1]
-  options.event = options.event or event.recording:name(event.event.name)
-  return view:where { event = options.event }
+  if not one then return options.event and view:where { event = options.event } or view end
+  view, options.event = require("perfclock.export.event").choose(view, options.event)
+  return view
 end
 
 ---@param view perfclock.View

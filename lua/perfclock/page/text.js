@@ -1,0 +1,47 @@
+// Numbers and names as text, and text as elements. Recorded text only ever becomes a text node.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export const grouped = (number) => Math.round(number).toLocaleString("en-US");
+
+export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const percent = (share) => `${(100 * share).toFixed(share < 0.9995 ? 1 : 0)}%`;
+
+const UNITS = [
+  [3600e9, "h"],
+  [60e9, "min"],
+  [1e9, "s"],
+  [1e6, "ms"],
+  [1e3, "µs"],
+  [1, "ns"],
+];
+
+export function lengthText(nanoseconds) {
+  const [size, unit] = UNITS.find(([size]) => nanoseconds >= size) ?? UNITS.at(-1);
+  return `${Number((nanoseconds / size).toPrecision(3))} ${unit}`;
+}
+
+// Shows control characters, and those that would reorder the text around them, as escapes.
+export function printable(text) {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) => {
+    const code = character.charCodeAt(0).toString(16).padStart(2, "0");
+    return code.length > 2 ? `\\u${code.padStart(4, "0")}` : `\\x${code}`;
+  });
+}
+
+export function shortened(text, room) {
+  return text.length > room ? `${text.slice(0, Math.max(room - 1, 0))}…` : text;
+}
+
+// A name as one word for a shell, which a filter matches literally.
+export function shellWord(name) {
+  const pattern = name.replace(/[*?\\]/g, "\\$&").replace(/[\p{Cc}\ufffd]/gu, "?");
+  return /^[\w.:/][\w.:/=-]*$/.test(pattern) ? pattern : `'${pattern.replaceAll("'", "'\\''")}'`;
+}
