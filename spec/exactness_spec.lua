@@ -3,6 +3,7 @@ local build = require "spec.support.build"
 local builder = require "spec.support.builder"
 local cjson = require "cjson"
 local reading = require "spec.support.reading"
+local shell = require "spec.support.shell"
 
 local REFERENCE = { time = "9007199254740993000", wall = "1798898587250113042" }
 
@@ -130,5 +131,17 @@ describe("two kernel addresses one apart, at two times 1 ns apart,", function()
   it("stay distinct in script", function()
     local text = output_of("script", "--ns", "-F", "tod,time,ip", path)
     assert_has(text, WHEN, ADDRESSES, { "4.740993001", "4.740993002" })
+  end)
+
+  for _, format in ipairs { "csv", "ndjson" } do
+    it("stay distinct in " .. format, function()
+      assert_has(output_of("export", "--format", format, "-o", "-", path), WHEN, ADDRESSES)
+    end)
+  end
+
+  it("stay distinct in an exported recording", function()
+    local copy = shell.temp_path "copy.data"
+    output_of("export", "-o", copy, path)
+    assert_has(output_of("timehist", copy), WHEN, ADDRESSES)
   end)
 end)
