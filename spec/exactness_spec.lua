@@ -133,6 +133,10 @@ describe("two kernel addresses one apart, at two times 1 ns apart,", function()
     assert_has(text, WHEN, ADDRESSES, { "4.740993001", "4.740993002" })
   end)
 
+  it("stay distinct in top", function()
+    assert_has(output_of("top", "--by", "ip", path), ADDRESSES)
+  end)
+
   for _, format in ipairs { "csv", "ndjson" } do
     it("stay distinct in " .. format, function()
       assert_has(output_of("export", "--format", format, "-o", "-", path), WHEN, ADDRESSES)
