@@ -169,6 +169,20 @@ describe("a live capture #threads", function()
   end)
 end)
 
+describe("a polled capture", function()
+  it("learns of a step of the clock that comes after a poll #unsanitized", function()
+    local script = [[
+      local live = assert(require("perfclock").live { command = { "sleep", 0.3 }, quiet = true })
+      local before = #live:poll(0).clock.steps
+      while live:poll(1) do end
+      print(before, #live.clock.steps)
+    ]]
+    recorder.live({ command = { "true" } }):stop()
+    local env = { LD_PRELOAD = workload.compile("stepper", { "-shared", "-fPIC" }) }
+    assert.matches("^[01]\t1\n$", (build.lua(script, {}, { env = env })))
+  end)
+end)
+
 describe("the flight recorder #threads", function()
   it("saves the recent past, with names from before it, and goes on", function()
     local command = { workload.compile "family", unpack(recorder.pokes(1e5, 1000)) }
@@ -237,6 +251,14 @@ describe("the flight recorder #threads", function()
 end)
 
 describe("the example", function()
+  it("live_top.lua shows what a process is busy with", function()
+    recorder.live({ command = { "true" } }):stop()
+    local job = recorder.spawn { workload.compile "threads", 150 }
+    local output = shell.check { "luajit", "examples/live_top.lua", job.pid }
+    job.wait()
+    assert.matches("%%.* parse_request", output)
+  end)
+
   it("save_on_stall.lua saves when its command sleeps", function()
     local folder, busy = shell.temp_dir(), shell.line(recorder.pokes(20, 1000))
     local script = build.root .. "/examples/save_on_stall.lua"

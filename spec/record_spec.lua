@@ -50,6 +50,9 @@ describe("a recording of ours", function()
         assert.equal(listed[index], event.label)
       end
       assert.matches("compress_reply", (perf.run { "report", "--stdio", "-i", path }))
+      local build_id =
+        shell.check({ need.tool "readelf", "-n", options.command[1] }):match "Build ID: (%x+)"
+      assert.matches(build_id, (perf.run { "buildid-list", "-i", path }))
     end)
   end
 

@@ -1,6 +1,5 @@
 #include "capture/description.h"
 
-#include "capture/synthesis.h"
 #include "format/encode.h"
 
 #include <stdio.h>
@@ -80,21 +79,6 @@ static void describe_groups(struct prologue *prologue, const perfclock_capture_r
     }
 }
 
-// One entry of the BUILD_ID feature: perf checks the kernel's symbols against it.
-static void describe_kernel_build(struct prologue *prologue) {
-    enum { MISC_BUILD_ID_SIZE = 1 << 15 };
-    struct mmap_record kernel = {0};
-    synthesis_read_build_id_notes("/sys/kernel/notes", &kernel);
-    if (!kernel.build_id_size) return;
-    struct buffer *entry = prologue_feature(prologue, FEATURE_BUILD_ID);
-    size_t start = encode_record_begin(entry, 0, PERF_RECORD_MISC_KERNEL | MISC_BUILD_ID_SIZE);
-    encode_u32(entry, (uint32_t)KERNEL_PID);
-    buffer_append(entry, kernel.build_id, sizeof kernel.build_id);
-    buffer_append(entry, (uint8_t[4]){kernel.build_id_size}, 4);
-    buffer_append(entry, "[kernel.kallsyms]", sizeof "[kernel.kallsyms]");
-    encode_record_end(entry, start);
-}
-
 // Appends a file of tracefs after its size, which takes 64 bits if `wide` and otherwise 32.
 static bool add_traced_file(struct buffer *out, bool wide, const char *folder, const char *name) {
     struct buffer text = {0};
@@ -160,7 +144,6 @@ bool description_build(struct prologue *prologue, const perfclock_capture_reques
     describe_machine(prologue, request);
     describe_recorder(prologue, request);
     describe_groups(prologue, request);
-    if (event_set_samples_kernel(events)) describe_kernel_build(prologue);
     return describe_tracepoints(prologue, request, error) &&
            (!prologue_failed(prologue) || error_out_of_memory(error));
 }

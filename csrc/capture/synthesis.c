@@ -106,7 +106,8 @@ bool synthesis_add_process(struct synthesis *synthesis, pid_t pid) {
 
 // ---- The kernel ----
 
-void synthesis_read_build_id_notes(const char *path, struct mmap_record *mmap) {
+// From a file that holds ELF notes and nothing else.
+static void read_build_id_notes(const char *path, struct mmap_record *mmap) {
     struct buffer file = {0};
     bool loaded = file_load(path, MIB(1), &file) && file.data;
     struct cursor notes = cursor_over(file.data, file.length, false);
@@ -161,7 +162,7 @@ static uint64_t add_modules(const struct record_stamp *stamp, uint64_t kernel_st
         if (start > kernel_start) next = MIN(next, start);
         struct mmap_record module = kernel_mapping(start, size, "");
         snprintf(path, sizeof path, "/sys/module/%s/notes/.note.gnu.build-id", name);
-        synthesis_read_build_id_notes(path, &module);
+        read_build_id_notes(path, &module);
         snprintf(path, sizeof path, "[%s]", name);
         module.path = text_of(path);
         mmap_record_write(out, stamp, &module);
@@ -179,7 +180,7 @@ void synthesis_add_kernel(struct synthesis *synthesis) {
     uint64_t end = add_modules(&synthesis->stamp, start, &modules);
     struct mmap_record kernel = kernel_mapping(start, end - start, path);
     kernel.file_offset = address;
-    synthesis_read_build_id_notes("/sys/kernel/notes", &kernel);
+    read_build_id_notes("/sys/kernel/notes", &kernel);
     mmap_record_write(synthesis->out, &synthesis->stamp, &kernel);
     buffer_append(synthesis->out, modules.data, modules.length);
     synthesis->out->failed |= modules.failed;

@@ -22,6 +22,3 @@ struct synthesis {
 bool synthesis_add_process(struct synthesis *synthesis, pid_t pid);
 void synthesis_add_kernel(struct synthesis *synthesis);
 void synthesis_free(struct synthesis *synthesis);
-
-// Sets the build id from a file that holds ELF notes and nothing else.
-void synthesis_read_build_id_notes(const char *path, struct mmap_record *mmap);

@@ -14,6 +14,7 @@ local SLICE_MS = 200
 ---@field private recording perfclock.Recording
 ---@field private feed any the `perfclock_feed *` of every record, until the end
 ---@field private reached_ns any the event time up to which it has been read
+---@field private timeline perfclock.Timeline? of the views that it gives
 ---@field private failure string? to raise after the records that came before it
 local Poller = {}
 Poller.__index = Poller
@@ -84,6 +85,19 @@ function Poller:stand_in(facts)
   return setmetatable(own, { __index = self.recording, __newindex = self.recording })
 end
 
+---The capture's timeline, but for one thing: a portion is finished while the clock still gains
+---readings, so a description of that must not be remembered.
+---@param shared perfclock.Timeline
+---@return perfclock.Timeline
+local function unfinished(shared)
+  return setmetatable({}, {
+    __index = shared,
+    __newindex = function(_, key, value)
+      if key ~= "clock" then shared[key] = value end
+    end,
+  })
+end
+
 ---What has come since the last call, narrowed as `view` is; nil after the end.
 ---@param view perfclock.View
 ---@param timeout perfclock.Duration?
@@ -107,7 +121,8 @@ function Poller:next(view, timeout)
   function input.open(scan)
     return core.check(C.perfclock_portion_read(portion, scan, core.error))
   end
-  local polled = { _inputs = { input }, _timeline = view._timeline, _window = view._window }
+  self.timeline = self.timeline or unfinished(view._timeline)
+  local polled = { _inputs = { input }, _timeline = self.timeline, _window = view._window }
   return setmetatable(polled, getmetatable(view))
 end
 
