@@ -194,6 +194,13 @@ describe("a refusal to record", function()
     )
   end)
 
+  it("gives the nearest tracepoint", function()
+    local isolated = recorder.wrapper { "unshare", "--mount" }
+    for _, name in ipairs { "sched:sched_swich", "sched_switch" } do
+      assert.matches("did you mean 'sched:sched_switch'", complaint(isolated, "-e", name, "true"))
+    end
+  end)
+
   it("blames seccomp in a container", function()
     assert.matches(
       "seccomp.*%-%-cap%-add PERFMON",

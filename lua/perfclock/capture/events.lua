@@ -9,6 +9,7 @@ local generic = require "perfclock.capture.generic_events"
 local pmu = require "perfclock.capture.pmu"
 local settings = require "perfclock.capture.settings"
 local spelling = require "perfclock.spelling"
+local tracefs = require "perfclock.capture.tracefs"
 
 local events = {}
 
@@ -88,7 +89,7 @@ end
 ---@param name string
 ---@return perfclock.EventRequest[]
 local function tracepoints(system, name)
-  local found, place = require("perfclock.capture.tracefs").resolve(system, name)
+  local found, place = tracefs.resolve(system, name)
   for index, tracepoint in ipairs(found) do
     found[index] = {
       type = generic.TYPE.tracepoint,
@@ -112,6 +113,9 @@ local function aliased(name)
     settings.apply_term(found[index], { key = alias.name })
   end
   if #found > 0 then return found end
+  local place = name:find "_" and tracefs.locate() -- a tracepoint without its system, perhaps
+  local tracepoint = place and tracefs.find(place, "*", name)[1]
+  if tracepoint then error(spelling.unknown("event", name, { [tracepoint.name] = true }), 0) end
   local known = {}
   for _, alias in ipairs(pmu.aliases()) do
     known[alias.name] = true
