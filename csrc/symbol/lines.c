@@ -95,6 +95,21 @@ static spans *functions_of(struct object *object, Dwarf_Die *unit) {
 
 // ---- Loading ----
 
+// libdw reads and unpacks every section that it knows, also those that lines do not need.
+static Dwarf *open_dwarf(const struct elf_file *file) {
+    static const char *const unwanted[] = {
+        ".debug_loc",      ".debug_loclists", ".debug_macro",   ".debug_macinfo",
+        ".debug_pubnames", ".debug_frame",    ".debug_aranges",
+    };
+    for (size_t index = 0; index < LENGTH_OF(unwanted); index++) {
+        GElf_Shdr header;
+        Elf_Scn *section = elf_file_section(file, unwanted[index], &header);
+        header.sh_type = SHT_NOBITS;
+        if (section) gelf_update_shdr(section, &header);
+    }
+    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
 // Left to itself, libdw would open the shared file by name and not check that it is the right one.
 static bool attach_shared_file(struct object *object, struct lines *lines) {
     const char *link;
@@ -103,7 +118,7 @@ static bool attach_shared_file(struct object *object, struct lines *lines) {
     if (id_size <= 0) return id_size == 0;
     struct build_id id = build_id_from(id_bytes, (size_t)id_size);
     if (object_open_shared(object, &lines->file, link, &id, &lines->shared_file))
-        lines->shared = dwarf_begin_elf(lines->shared_file.elf, DWARF_C_READ, NULL);
+        lines->shared = open_dwarf(&lines->shared_file);
     elf_file_detach(&lines->shared_file);
     if (lines->shared)
         dwarf_setalt(lines->dwarf, lines->shared);
@@ -129,7 +144,7 @@ struct lines *object_lines(struct object *object) {
     if (object->lines) return object->lines;
     struct lines *lines = object->lines = calloc(1, sizeof *lines);
     if (!lines || !object_open(object, ".debug_info", &lines->file)) return lines;
-    lines->dwarf = dwarf_begin_elf(lines->file.elf, DWARF_C_READ, NULL);
+    lines->dwarf = open_dwarf(&lines->file);
     bool usable = lines->dwarf && attach_shared_file(object, lines) &&
                   (object->kind != OBJECT_KERNEL || find_shift(object, lines));
     elf_file_detach(&lines->file);
