@@ -1,0 +1,227 @@
+local builder = require "spec.support.builder"
+local naming = require "spec.support.naming"
+local need = require "spec.support.need"
+local perf = require "spec.support.perf"
+local shell = require "spec.support.shell"
+local workload = require "spec.support.workload"
+
+local UNKNOWN = "[unknown]"
+
+describe("symbols of ELF files", function()
+  local layouts = {
+    ["a PIE"] = { "-pie", "-fPIE" },
+    ["a fixed address"] = { "-no-pie" },
+    ["a static program"] = { "-static" },
+    ["one segment for code and constants"] = { "-Wl,-z,noseparate-code" },
+    ["lld's segments, which share pages"] = { "-fuse-ld=lld", tool = "ld.lld" },
+  }
+  for layout, flags in pairs(layouts) do
+    it("agree with perf for " .. layout, function()
+      need.tool(flags.tool or "ld")
+      local program = workload.compile("calls", flags)
+      local path = naming.record { program }
+      local expected, compared = perf.samples(path), 0
+      local index = 0
+      for sample in naming.open(path):samples() do
+        index = index + 1
+        local theirs = expected[index]
+        -- perf 6.1 misplaces the stubs of some layouts; the next spec has those.
+        -- And it names the vdso only from its cache, which these recordings skip.
+        if not sample.sym:find "@plt$" and sample.dso ~= "[vdso]" then
+          assert.same({ theirs.sym, theirs.dso }, { sample.sym, sample.dso })
+          compared = compared + (sample.dso == program and 1 or 0)
+        end
+      end
+      assert.is_true(compared > 50)
+    end)
+  end
+
+  it("include the vdso's", function()
+    local counts = naming.counts(naming.record { workload.compile "calls" }, "[vdso]")
+    assert.is_true((counts.__vdso_clock_gettime or counts.__kernel_clock_gettime) > 0)
+  end)
+
+  -- Samples the given addresses of a file, as its own symbols count them.
+  local function names_at(program, addresses, options)
+    local base = 0x10000000
+    local file = builder.new()
+    local headers = shell.check { need.tool "readelf", "-lW", program }
+    for offset, address, size in headers:gmatch "LOAD +(%w+) (%w+) %w+ (%w+)" do
+      file:mmap2 {
+        start = base + tonumber(address),
+        size = size,
+        offset = offset,
+        path = program,
+        build_id = naming.build_id(program),
+        time = 1,
+      }
+    end
+    for i, address in ipairs(addresses) do
+      file:sample { ip = base + address, time = 1 + i }
+    end
+    return (naming.symbols(file:write(), options))
+  end
+
+  local stub_layouts = {
+    ["lazy"] = {},
+    ["guarded"] = { "-fcf-protection=full", "-Wl,-z,ibtplt", machine = "x64" },
+    ["lld's"] = { "-fuse-ld=lld", tool = "ld.lld" },
+  }
+  for layout, flags in pairs(stub_layouts) do
+    it(("name %s PLT stubs as objdump does"):format(layout), function()
+      need.tool(flags.tool or "ld")
+      need.that(jit.arch == (flags.machine or jit.arch), "this is not an x86-64 machine")
+      local program = workload.compile("calls", flags)
+      local addresses, expected = {}, {}
+      local listing = shell.check { need.tool "objdump", "-d", program }
+      for address, name in listing:gmatch "\n(%x+) <([%w_]+@plt)>:" do
+        addresses[#addresses + 1], expected[#expected + 1] = tonumber(address, 16), name
+      end
+      assert.is_true(#expected >= 5)
+      assert.same(expected, names_at(program, addresses))
+    end)
+  end
+
+  describe("in hand-written assembly", function()
+    local library, at
+    local function assemble()
+      if library then return end
+      local source = shell.write(
+        shell.temp_path "shapes.s",
+        [[
+        .text
+        .macro function name, size
+        .type \name, %function; .size \name, \size; \name:
+        .endm
+        function small, 8;  .skip 64
+        function outer, 64; .skip 16
+        function inner, 8;  .skip 32
+        inside: .skip 16
+        .weak weak_and_very_long; .globl __global_and_long, global, global_too
+        function weak_and_very_long, 16; function local_and_very_long, 16
+        function __global_and_long, 16; function global, 16; function global_too, 16; .skip 16
+        label: .skip 32
+        function _ZN4bank6Ledger4postEl, 8; .skip 8
+        function _ZN5tally5words5spell17h0123456789abcdefE, 8; .skip 8
+        function _RNvNtCs1234_5tally5words3add, 8; .skip 8
+        ]]
+      )
+      library = shell.temp_path "shapes.so"
+      shell.check { "cc", "-shared", "-nostdlib", "-Wl,--build-id", source, "-o", library }
+      at = naming.addresses(library)
+    end
+
+    it("leave the gap after a symbol unnamed", function()
+      assemble()
+      assert.same({ "small", UNKNOWN }, names_at(library, { at.small + 7, at.small + 8 }))
+    end)
+
+    it("give the innermost symbol, and the outer one after it", function()
+      assemble()
+      assert.same({ "inner", "outer" }, names_at(library, { at.inner, at.inner + 8 }))
+    end)
+
+    it("prefer the global alias with the fewest underscores and the longest name", function()
+      assemble()
+      assert.same({ "global_too" }, names_at(library, { at.global + 4 }))
+    end)
+
+    it("run a label up to the next symbol, unless it is inside a function", function()
+      assemble()
+      assert.same({ "label", "outer" }, names_at(library, { at.label + 31, at.inside }))
+    end)
+
+    it("demangle C++ and both kinds of Rust, unless told not to", function()
+      assemble()
+      local mangled = {
+        "_ZN4bank6Ledger4postEl",
+        "_ZN5tally5words5spell17h0123456789abcdefE",
+        "_RNvNtCs1234_5tally5words3add",
+      }
+      local addresses = { at[mangled[1]], at[mangled[2]], at[mangled[3]] }
+      local plain = { "bank::Ledger::post", "tally::words::spell", "tally::words::add" }
+      assert.same(plain, names_at(library, addresses))
+      assert.same(mangled, names_at(library, addresses, { demangle = false }))
+    end)
+  end)
+end)
+
+describe("symbols of the kernel", function()
+  local TEXT, MODULE = builder.integer "0xffffffff9a000000", builder.integer "0xffffffffc0500000"
+  local KALLSYMS = table.concat({
+    "ffffffff81000200 T schedule",
+    "ffffffff81000000 T _text",
+    "ffffffff81000100 t first_alias",
+    "ffffffff81000100 t last_alias",
+    "ffffffff81000300 T _etext",
+    "ffffffffc0a01000 t pcm_open\t[snd_pcm]",
+    "ffffffffc0a01040 t pcm_close\t[snd_pcm]",
+    "ffffffffc0b00000 t other\t[xfs]",
+  }, "\r\n")
+
+  local function kernel_file(addresses, module_path)
+    local file = builder.new():feature("osrelease", "0.1-example")
+    local kernel = { pid = -1, misc = 1, start = TEXT, offset = TEXT, size = 0x100000 }
+    kernel.path = "[kernel.kallsyms]_text"
+    file:mmap(kernel)
+    module_path = module_path or "/lib/modules/0.1-example/snd-pcm.ko.xz"
+    file:mmap { pid = -1, misc = 1, start = MODULE, size = 0x1000, path = module_path }
+    for i, address in ipairs(addresses) do
+      file:sample { ip = address, time = i }
+    end
+    return file
+  end
+
+  it("agree with perf for the running kernel", function()
+    need.that(need.events(), "the kernel may not be sampled")
+    local path = perf.record({ "-e", "cpu-clock:k" }, { "ls", "-lR", "/usr/include" })
+    local expected = naming.each_frame(perf.samples(path), "sym")
+    assert.is_true(#expected > 10)
+    assert.same(expected, (naming.symbols(path)))
+  end)
+
+  it("come from a copy of kallsyms, moved to where the kernel and each module were", function()
+    local path = kernel_file({ TEXT + 0x110, TEXT + 0x2ff, MODULE + 0x3f, MODULE + 0x40 }):write()
+    local kallsyms = shell.write(shell.temp_path "kallsyms", KALLSYMS)
+    local expected = { "last_alias", "schedule", "pcm_open", "pcm_close" }
+    assert.same(expected, (naming.symbols(path, { kallsyms = kallsyms })))
+  end)
+
+  it("are not the running kernel's for a recording of another", function()
+    local symbols, warnings = naming.symbols(kernel_file({ TEXT + 0x5000 }):write())
+    assert.same({ UNKNOWN }, symbols)
+    assert.matches("not of the running kernel", table.concat(warnings))
+  end)
+
+  it("include what KSYMBOL records announce", function()
+    local file, program = kernel_file {}, MODULE + 0x100000
+    file:ksymbol { address = program, size = 0x80, kind = 1, name = "bpf_prog_1a_drop", time = 1 }
+    file:sample({ ip = program + 0x7f, time = 2 }):sample { ip = program + 0x80, time = 3 }
+    assert.same({ "bpf_prog_1a_drop", UNKNOWN }, (naming.symbols(file:write())))
+  end)
+end)
+
+describe("symbols that simpleperf embeds", function()
+  local function names_with(feature, entry)
+    local file = builder.new()
+    file:feature(feature, file:pack("u32 raw", #entry, entry))
+    file:mmap2 { start = 0x7000, size = 0x1000, offset = 0x2000, path = "/system/libui.so" }
+    file:sample({ ip = 0x7010, time = 2 }):sample { ip = 0x7030, time = 3 }
+    return (naming.symbols(file:write()))
+  end
+
+  -- The code is at offset 0x2000 and address 0x3000; `draw` is its bytes from 0x10 to 0x30.
+  it("name frames from the feature `file`", function()
+    local kinds = "raw u32 u64 u32 u64 u32 raw u64"
+    local entry =
+      builder.new():pack(kinds, "/system/libui.so\0", 2, 0x3000, 1, 0x3010, 0x20, "draw\0", 0x2000)
+    assert.same({ "draw", UNKNOWN }, names_with(128, entry))
+  end)
+
+  it("name frames from the feature `file2`", function()
+    local entry = "\10\16/system/libui.so\16\2\24\128\96"
+      .. "\34\11\8\144\96\16\32\26\4draw"
+      .. "\50\3\8\128\64"
+    assert.same({ "draw", UNKNOWN }, names_with(132, entry))
+  end)
+end)
