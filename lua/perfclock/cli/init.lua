@@ -1,5 +1,8 @@
 -- The `perfclock` command: finds the subcommand, and turns its failure into a message and a status.
+local ffi = require "ffi"
 local spelling = require "perfclock.spelling"
+
+ffi.cdef "int isatty(int descriptor);"
 
 local cli = {}
 
@@ -38,10 +41,15 @@ function cli.usage_error(message)
   error(setmetatable({ message = message }, Usage))
 end
 
+---What shows progress, once a command has begun with its standard error on a terminal.
+---@type table?
+cli.progress = nil
+
 ---@return string
 local function overview()
   local lines = {
     "Usage: perfclock COMMAND [FILE...] [options]",
+    "       perfclock --version",
     "",
     "Puts Linux perf samples on the wall clock. FILE is perf.data unless you name others.",
     "",
@@ -52,6 +60,34 @@ local function overview()
   end
   lines[#lines + 1] = "\n'perfclock COMMAND --help' gives a command's options and examples.\n"
   return table.concat(lines, "\n")
+end
+
+---One line, where argparse would list every option before it lists them again.
+---@param name string
+---@param parser any
+---@return string
+local function usage_of(name, parser)
+  local words = { "Usage: perfclock", name, "[options]" }
+  for _, option in ipairs(parser._options) do
+    if option._mincount > 0 and not option._default then
+      table.insert(words, option:_get_usage())
+    end
+  end
+  for _, argument in ipairs(parser._arguments) do
+    local word = (argument._argname or argument._name):upper()
+    word = argument._maxargs > 1 and word .. "..." or word
+    table.insert(words, argument._minargs == 0 and "[" .. word .. "]" or word)
+  end
+  return table.concat(words, " ")
+end
+
+---`-o, --output OUT`, where argparse would give each spelling a line.
+---@param option any
+---@return string[]
+local function label_of(option)
+  return {
+    table.concat({ table.concat(option._aliases, ", "), unpack(option:_get_argument_list()) }, " "),
+  }
 end
 
 ---@param name string
@@ -65,11 +101,12 @@ function cli.command(name)
   if not known[name] then cli.usage_error(spelling.unknown("command", name, known)) end
   local command = require("perfclock.cli." .. name)
   local parser = require "argparse"("perfclock " .. name, command.description)
-  parser
-    :epilog("Examples:\n" .. command.examples:gsub("\n$", ""))
-    :usage_max_width(100)
-    :help_max_width(100)
+  parser:epilog("Examples:\n" .. command.examples:gsub("\n$", "")):help_max_width(100)
   command.flags(parser)
+  parser:usage(usage_of(name, parser)):help_description_margin(28)
+  for _, option in ipairs(parser._options) do
+    option._get_label_lines = label_of
+  end
   return command, parser
 end
 
@@ -89,6 +126,20 @@ local function attach_negative_values(words)
   return joined
 end
 
+---@param name string
+---@param words string[] after the command's name
+---@return perfclock.Command
+---@return table arguments
+function cli.parse(name, words)
+  local command, parser = cli.command(name)
+  local parsed, arguments =
+    parser:pparse(attach_negative_values(command.prepare and command.prepare(words) or words))
+  if not parsed then
+    cli.usage_error(("%s (see 'perfclock %s --help')"):format(arguments:gsub("\nD", "; d"), name))
+  end
+  return command, arguments
+end
+
 ---@param words string[]
 ---@return integer? status
 local function run(words)
@@ -96,6 +147,8 @@ local function run(words)
   if name == "--version" or name == "-V" or name == "version" then
     print("perfclock " .. require("perfclock").version)
     return 0
+  elseif name == "--complete" then
+    return require "perfclock.cli.complete"(cli, { unpack(words, 2) })
   elseif name == "help" and words[2] then
     name, words = words[2], { words[2], "--help" }
   elseif name == nil or name == "--help" or name == "-h" or name == "help" then
@@ -103,12 +156,10 @@ local function run(words)
     return name and 0 or WRONG_USAGE
   end
   require "perfclock"
-  local command, parser = cli.command(name)
-  local rest = { unpack(words, 2) }
-  local parsed, arguments =
-    parser:pparse(attach_negative_values(command.prepare and command.prepare(rest) or rest))
-  if not parsed then
-    cli.usage_error(("%s (see 'perfclock %s --help')"):format(arguments:gsub("\nD", "; d"), name))
+  local command, arguments = cli.parse(name, { unpack(words, 2) })
+  if not arguments.quiet and ffi.C.isatty(2) == 1 then
+    cli.progress = require "perfclock.progress"
+    cli.progress.begin()
   end
   return command.run(arguments)
 end
@@ -117,6 +168,7 @@ end
 ---@return integer status
 function cli.main(words)
   local succeeded, result = pcall(run, words)
+  if cli.progress then cli.progress.wipe() end
   if succeeded then
     local flushed, message = io.stdout:flush()
     if flushed then return result or 0 end

@@ -49,7 +49,7 @@ function selection.file_flags(parser)
     parser
       :option(
         "--anchor",
-        "A clock reference for a file that has none: mtime, start=TIME, "
+        "A clock reference for a file that has none: mtime, header, start=TIME, "
           .. "EVENT_TIME=TIME or another recording of the same boot."
       )
       :argname "ANCHOR",
@@ -57,7 +57,7 @@ function selection.file_flags(parser)
     parser:option("--symfs", "Look for binaries and symbols under this folder."):argname "DIR",
     parser:option("--kallsyms", "A copy of the recorded kernel's symbols."):argname "FILE",
     parser:flag("--inline", "Give inlined functions frames of their own."),
-    parser:flag("--no-inline", "Do not, which is the default."):target("inline"):action "store_false",
+    parser:flag("--no-inline", "Do not: the default."):target("inline"):action "store_false",
     parser:flag("--no-demangle", "Leave C++ and Rust names mangled."),
     parser:flag("-q --quiet", "Print no warnings.")
   )
@@ -190,7 +190,9 @@ function selection.open(arguments, paths)
   paths = paths or selection.paths(arguments)
   local open = #paths == 1 and perfclock.open or perfclock.merge
   local view, message = open(#paths == 1 and paths[1] or paths, selection.options(arguments))
-  return view or error(message, 0)
+  if not view then error(message, 0) end
+  if cli.progress then cli.progress.expect_scan(view) end
+  return view
 end
 
 ---Applies the filters.
