@@ -120,15 +120,19 @@ bench: all ## time perfclock against its peers; takes ONLY=pattern SEED=n SECOND
 	  $(if $(SEED),--seed '$(SEED)') $(if $(SECONDS),--seconds '$(SECONDS)') \
 	  $(if $(RUNS),--runs '$(RUNS)') $(if $(INPUTS),--inputs '$(INPUTS)')
 
+.PHONY: man
+man: all ## write doc/perfclock.1 anew from the commands' own declarations
+	@$(WITH_BUILD) luajit doc/write-man-page.lua >$(BUILD)/perfclock.1
+	cp $(BUILD)/perfclock.1 doc/perfclock.1
+
 install: all ## install under PREFIX (/usr/local), within DESTDIR if that is set
 	install -D -m 755 lua/bin/perfclock '$(DESTDIR)$(BINDIR)/perfclock'
 	install -D -m 755 $(CORE) '$(DESTDIR)$(LIBDIR)/perfclock/native.so'
 	find lua/perfclock -type f -printf '%P\n' \
 	  | xargs -I @@ install -D -m 644 lua/perfclock/@@ '$(DESTDIR)$(LUADIR)/perfclock/@@'
-	$(if $(wildcard doc/perfclock.1),install -D -m 644 doc/perfclock.1 \
-	  '$(DESTDIR)$(DATADIR)/man/man1/perfclock.1')
-	$(if $(wildcard lua/bin/perfclock.bash),install -D -m 644 lua/bin/perfclock.bash \
-	  '$(DESTDIR)$(DATADIR)/bash-completion/completions/perfclock')
+	install -D -m 644 doc/perfclock.1 '$(DESTDIR)$(DATADIR)/man/man1/perfclock.1'
+	install -D -m 644 lua/bin/perfclock.bash \
+	  '$(DESTDIR)$(DATADIR)/bash-completion/completions/perfclock'
 
 # A source rock is a zip of the rockspec and its archive. `luarocks pack` makes the same, but only
 # from an archive with a public or absolute address.
