@@ -87,7 +87,7 @@ static bool on_stack(void *context, const perfclock_row *row, uint64_t *stack) {
     return flame_intern_stack(((perfclock_page *)context)->flame, row, stack);
 }
 
-perfclock_page *perfclock_page_new(perfclock_flame *flame, const struct perfclock_input *inputs,
+perfclock_page *perfclock_page_new(perfclock_flame *flame, const perfclock_input *inputs,
                                    uint32_t count, bool by_wall, bool states) {
     perfclock_page *page = calloc(1, sizeof *page + count * sizeof(const perfclock_name *));
     if (!page) return NULL;

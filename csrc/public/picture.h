@@ -13,11 +13,20 @@ bool perfclock_destination_publish(perfclock_destination *destination, perfclock
 // Removes a file that was never published.
 void perfclock_destination_close(perfclock_destination *destination);
 
+// ---- A group's member ----
+
+// Whether an event has no samples of its own, but is read in those of its group's leader.
+bool perfclock_event_is_only_read(const perfclock_event *event);
+// The rows within `scan`, where a sample that reads the member's counter has become the member's,
+// with the counter's change as its period. `feed` must begin at the recording's start. It is taken
+// over, also when this fails.
+perfclock_feed *perfclock_feed_member(perfclock_feed *feed, const perfclock_event *member,
+                                      const perfclock_scan *scan, perfclock_error *error);
+
 // ---- Flame graphs ----
 
 // Stacks and their weights. Its calls fail only when out of memory, unless they say otherwise.
 typedef struct perfclock_flame perfclock_flame;
-struct perfclock_input;
 
 // Each stack begins with a frame for each key: HOST, COMM, PID, TID or CPU. `by_object` keeps
 // functions of one name in different objects apart.
@@ -25,7 +34,7 @@ perfclock_flame *perfclock_flame_new(const perfclock_key *keys, uint32_t count, 
 void perfclock_flame_free(perfclock_flame *flame);
 // Makes it weigh the nanoseconds that threads were blocked, rather than samples' periods. It is
 // then given every row of the inputs' recordings.
-bool perfclock_flame_count_blocked(perfclock_flame *flame, const struct perfclock_input *inputs,
+bool perfclock_flame_count_blocked(perfclock_flame *flame, const perfclock_input *inputs,
                                    uint32_t count);
 bool perfclock_flame_add(perfclock_flame *flame, const perfclock_batch *batch);
 // Call it once, before any of what follows.
@@ -62,7 +71,7 @@ typedef struct perfclock_page perfclock_page;
 
 // The flame must be new, and outlive the page, as must the inputs. With `states` it is given every
 // row of the inputs' recordings, and otherwise the view's records. NULL when out of memory.
-perfclock_page *perfclock_page_new(perfclock_flame *flame, const struct perfclock_input *inputs,
+perfclock_page *perfclock_page_new(perfclock_flame *flame, const perfclock_input *inputs,
                                    uint32_t count, bool by_wall, bool states);
 void perfclock_page_free(perfclock_page *page);
 bool perfclock_page_add(perfclock_page *page, const perfclock_batch *batch);

@@ -132,7 +132,7 @@ static bool on_stack(void *context, const perfclock_row *row, uint64_t *stack) {
     return flame_intern_stack(context, row, stack);
 }
 
-bool perfclock_flame_count_blocked(perfclock_flame *flame, const struct perfclock_input *inputs,
+bool perfclock_flame_count_blocked(perfclock_flame *flame, const perfclock_input *inputs,
                                    uint32_t count) {
     flame->inputs = inputs;
     flame->states =

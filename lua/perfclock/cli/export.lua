@@ -71,11 +71,10 @@ return {
     local format, message = exports.format(arguments.output, arguments.format)
     if not format then return cli.usage_error(message or "") end
     local options = options_of(arguments, format)
-    -- A stream cannot be tried for the events that a filter leaves.
+    -- A filter alone finds no group's member, and in a stream does not tell which event is left.
     local event = arguments.event[1]
-    if #arguments.event == 1 and (event:find "/" or not event:find ",") then
-      options.event = event
-    end
+    local single = #arguments.event == 1 and (event:find "/" or not event:find ",")
+    if single and format.name ~= "data" then options.event = event end
     local view = selection.view(arguments, format.name ~= "data")
     selection.report_empty(exports.write(view, arguments.output, format, options), arguments)
   end,

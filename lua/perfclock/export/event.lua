@@ -1,7 +1,10 @@
 -- Which event an export is of. Unlike events are never added together.
-local C = require("perfclock.core").C
 local Pass = require "perfclock.pass"
+local core = require "perfclock.core"
+local ffi = require "ffi"
 local recorded = require "perfclock.recorded"
+
+local C = core.C
 
 local events = {}
 
@@ -21,7 +24,7 @@ end
 ---@param view perfclock.View
 ---@param wanted perfclock.Names?
 ---@return string[]
-local function names_of(view, wanted)
+function events.names(view, wanted)
   local patterns = wanted and require("perfclock.filter").list(wanted, "event")
   for _, pattern in ipairs(patterns or {}) do
     recorded.check_event(view._timeline, pattern)
@@ -36,11 +39,57 @@ local function names_of(view, wanted)
   return names
 end
 
+---An input whose samples stand for a member of their group. A counter's change is since the sample
+---before, so the window is applied afterwards.
+---@param input perfclock.Input
+---@param member any
+---@return perfclock.Input
+local function member_input(input, member)
+  local function open(scan)
+    local all = require("perfclock.window").ALL
+    local from_start = ffi.new("perfclock_scan", scan) --[[@as any]]
+    from_start.first_ns, from_start.first_wall_ns = all.first_ns, all.first_wall_ns
+    local feed = input.open and input.open(from_start)
+      or core.check(C.perfclock_feed_open(input.recording.handle, from_start, core.error))
+    return core.check(C.perfclock_feed_member(feed, member, scan, core.error))
+  end
+  local recording, window, filters = input.recording, input.window, input.filters
+  return { recording = recording, window = window, filters = filters, open = open }
+end
+
+---@param view perfclock.View
+---@param name string
+---@param is_read fun(event: any): boolean whether to take an event's samples from counters
+---@return perfclock.View
+local function with_member(view, name, is_read)
+  local copy = view:where {}
+  for index, input in ipairs(copy._inputs) do
+    for _, event in ipairs(input.recording:events()) do
+      if input.recording:name(event.name) == name and is_read(event) then
+        copy._inputs[index] = member_input(input, event)
+      end
+    end
+  end
+  return copy
+end
+
+---The view of some events. One member of a group gets the samples of its leader.
+---@param view perfclock.View
+---@param wanted perfclock.Names
+---@return perfclock.View
+function events.narrow(view, wanted)
+  local names = events.names(view, wanted)
+  if #names == 1 then view = with_member(view, names[1], C.perfclock_event_is_only_read) end
+  return view:where { event = wanted }
+end
+
+---As in perf report, an event that reads counters weighs by their changes, also if it leads.
 ---@param view perfclock.View
 ---@param name string
 ---@return perfclock.View
 local function view_of(view, name)
-  if #names_of(view) == 1 then return view end
+  view = with_member(view, name, C.perfclock_event_reads_counters)
+  if #events.names(view) == 1 then return view end
   return view:where { event = name:gsub("[*?\\]", "\\%0") }
 end
 
@@ -63,7 +112,7 @@ end
 ---@return perfclock.View
 ---@return string name
 function events.choose(view, wanted)
-  local names, found = names_of(view, wanted), {}
+  local names, found = events.names(view, wanted), {}
   if #names == 0 then error("option 'event' names no event", 0) end
   for _, name in ipairs(#names > 1 and names or {}) do
     if #found < 2 and may_have_samples(view_of(view, name)) then found[#found + 1] = name end

@@ -108,12 +108,14 @@ local function describe(view, options, totals, origin_ns, by_wall)
   for index, input in ipairs(view._inputs) do
     files[index] = input.recording.path:match "([^/]*)/*$"
   end
+  local other_events = #require("perfclock.export.event").names(view) > 1
   local seconds = duration.seconds(totals.to_ns - origin_ns)
   return {
     title = options.title or table.concat(files, ", "),
     hosts = flames.hosts(view),
     event = options.event,
-    otherEvents = #recorded.events(view._timeline) > #view._inputs,
+    otherEvents = other_events,
+    filtered = #view._inputs[1].filters > (other_events and 1 or 0),
     countsTime = flames.counts_time(view, options.event),
     clock = tostring(view.clock),
     caveats = caveats,

@@ -85,8 +85,10 @@ end
 local function choose_event(view, writer, options)
   local one = writer.one_event
   if type(one) == "function" then one = one(options) end
-  if not one then return options.event and view:where { event = options.event } or view end
-  view, options.event = require("perfclock.export.event").choose(view, options.event)
+  if not one and not options.event then return view end
+  local events = require "perfclock.export.event"
+  if not one then return events.narrow(view, options.event) end
+  view, options.event = events.choose(view, options.event)
   return view
 end
 

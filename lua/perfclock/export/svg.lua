@@ -9,7 +9,7 @@ local text = require "perfclock.text"
 -- In pixels. page/graph.js has the same margin and width of a character.
 local WIDTH, MARGIN, TOP, BOTTOM, ROW, CHARACTER = 1200, 16, 84, 40, 18, 6.7
 local INNER = WIDTH - 2 * MARGIN
-local NARROWEST = 0.15
+local NARROWEST, HAIR_ROWS = 0.15, 4
 
 local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
 
@@ -106,35 +106,45 @@ local function name_of(name, known)
   return known[name.id]
 end
 
----@param write fun(format: string, ...: any)
+---One deep stack that is a hair wide must not push the rest out of sight.
 ---@param boxes any
 ---@param count integer
----@param style { floor: number, palette: string[][], measure: fun(box: any): string }
-local function write_boxes(write, boxes, count, style)
-  local total, names = tonumber(boxes[0].weight), {}
+---@return integer
+local function rows_for(boxes, count)
+  local all, wide, pixel = 2, 2, tonumber(boxes[0].weight) / INNER
   for index = 0, count - 1 do
-    local box = boxes[index]
-    local name = box.symbol ~= nil and name_of(box.symbol, names) or "all"
-    local object = box.object ~= nil and " in " .. name_of(box.object, names):match "[^/]*$" or ""
-    local share, x = tonumber(box.weight) / total, MARGIN + INNER * tonumber(box.start) / total
-    local y, room = style.floor - ROW * (box.depth + 1), math.floor((INNER * share - 6) / CHARACTER)
-    local label = room < 3 and ""
-      or ('<text x="%.1f" y="%d">%s</text>'):format(x + 3, y + 13, escape(shortened(name, room)))
-    write(
-      '<g><title>%s (%s, %.2f%%)%s</title><rect x="%.3f" y="%d" width="%.3f" height="%d" rx="2" '
-        .. 'fill="%s"/>%s</g>',
-      escape(name),
-      style.measure(box),
-      100 * share,
-      object == " in [unknown]" and "" or escape(object),
-      x,
-      y,
-      INNER * share,
-      ROW - 1,
-      style.palette[box.tint.kind + 1][box.tint.shade + 1],
-      label
-    )
+    local rows = boxes[index].depth + 1
+    all = math.max(all, rows)
+    if tonumber(boxes[index].weight) >= pixel then wide = math.max(wide, rows) end
   end
+  return math.min(all, wide + HAIR_ROWS)
+end
+
+---@param write fun(format: string, ...: any)
+---@param box any
+---@param style { total: number, names: table, floor: number, palette: table, measure: function }
+local function write_box(write, box, style)
+  local total, names = style.total, style.names
+  local name = box.symbol ~= nil and name_of(box.symbol, names) or "all"
+  local object = box.object ~= nil and " in " .. name_of(box.object, names):match "[^/]*$" or ""
+  local share, x = tonumber(box.weight) / total, MARGIN + INNER * tonumber(box.start) / total
+  local y, room = style.floor - ROW * (box.depth + 1), math.floor((INNER * share - 6) / CHARACTER)
+  local label = room < 3 and ""
+    or ('<text x="%.1f" y="%d">%s</text>'):format(x + 3, y + 13, escape(shortened(name, room)))
+  write(
+    '<g><title>%s (%s, %.2f%%)%s</title><rect x="%.3f" y="%d" width="%.3f" height="%d" rx="2" '
+      .. 'fill="%s"/>%s</g>',
+    escape(name),
+    style.measure(box),
+    100 * share,
+    object == " in [unknown]" and "" or escape(object),
+    x,
+    y,
+    INNER * share,
+    ROW - 1,
+    style.palette[box.tint.kind + 1][box.tint.shade + 1],
+    label
+  )
 end
 
 ---@type perfclock.Writer
@@ -147,18 +157,23 @@ return {
     end
     local flame, count = flames.of(view, options, true), ffi.new "uint32_t[1]"
     local boxes = flames.check(C.perfclock_flame_boxes(flame, NARROWEST / INNER, count))
-    local rows = 2
-    for index = 0, count[0] - 1 do
-      rows = math.max(rows, boxes[index].depth + 1)
-    end
+    local rows = rows_for(boxes, count[0])
     local floor, palette = TOP + ROW * rows, flames.palette(options.offcpu)
-    local style = { floor = floor, palette = palette, measure = measure(view, options) }
+    local style = {
+      total = tonumber(boxes[0].weight),
+      names = {},
+      floor = floor,
+      palette = palette,
+      measure = measure(view, options),
+    }
     write_frame(write, view, options, floor + BOTTOM, style.measure(boxes[0]))
     if boxes[0].weight == 0 then
       write('<text class="note" x="%d" y="%d">Nothing to draw.</text>', MARGIN, floor)
     else
       write '<g id="frames">'
-      write_boxes(write, boxes, count[0], style)
+      for index = 0, count[0] - 1 do
+        if boxes[index].depth < rows then write_box(write, boxes[index], style) end
+      end
       write("</g>\n<script><![CDATA[\n%s]]></script>", flames.source "graph.js")
     end
     write "</svg>"

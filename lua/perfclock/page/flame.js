@@ -58,6 +58,12 @@ export class FlameGraph {
     return boxes;
   }
 
+  // A deep stack that is a hair wide gets its rows once it is zoomed into.
+  #rows() {
+    const below = (boxes) => boxes.reduce((most, box) => Math.max(most, box.row + 1), 8);
+    return Math.min(below(this.boxes), below(this.boxes.filter((box) => box.width >= 1)) + 4);
+  }
+
   // The share of all weight that has a matching frame on its stack.
   #matchedShare(matches) {
     const { frame, end, size } = this.model.tree;
@@ -89,7 +95,7 @@ export class FlameGraph {
     let focus = state.focus;
     while (focus && !sums.weight[focus]) focus = model.tree.parent[focus];
     this.boxes = sums.weight[0] ? this.#layOut(focus, this.canvas.clientWidth) : [];
-    const rows = this.boxes.reduce((most, box) => Math.max(most, box.row + 1), 8);
+    const rows = this.#rows();
     const pen = blank(this.canvas, rows * ROW_HEIGHT);
     const wanted = state.search.toLowerCase();
     const matches = wanted

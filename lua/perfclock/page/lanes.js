@@ -18,6 +18,7 @@ import { around, STEPS } from "./time.js";
 const AXIS_HEIGHT = 22;
 const NOTES_HEIGHT = 18;
 const LANE_HEIGHT = 26;
+const BAND_HEIGHT = 6;
 const STATE_NAMES = ["running", "woken, waiting for a CPU", "preempted", "blocked"];
 const NOTE_KINDS = ["log", "mark", "step"]; // the last is drawn on top
 
@@ -148,8 +149,7 @@ export class Lanes {
       fill(pen, colours[kind], x - 1, middle - 6, 3, 12);
       const next = places[countBelow(places, x + 1)] ?? GUTTER + scale.width;
       const room = Math.floor((next - x - 12) / CHARACTER);
-      if (kind !== "log" && room > 4)
-        label(pen, colours[kind], shortened(printable(text), room), x + 6, middle);
+      if (room > 4) label(pen, colours[kind], shortened(printable(text), room), x + 6, middle);
     }
   }
 
@@ -168,7 +168,7 @@ export class Lanes {
     return counts;
   }
 
-  // Each pixel shows the state that took most of it.
+  // Each pixel is divided among the states that it covers.
   #drawStates(pen, lane, top) {
     const { time, length, state } = this.model.states;
     const { width, x } = this.scale;
@@ -182,15 +182,18 @@ export class Lanes {
     }
     const palette = [colours.running, colours.waiting, colours.blocked];
     for (let pixel = 0; pixel < width; pixel++) {
-      const here = shares.map((share) => share[pixel]);
-      const most = Math.max(...here);
-      if (most) fill(pen, palette[here.indexOf(most)], GUTTER + pixel, top, 1, 4);
+      let y = top;
+      shares.forEach((share, index) => {
+        const height = BAND_HEIGHT * Math.min(share[pixel], 1);
+        if (height) fill(pen, palette[index], GUTTER + pixel, y, 1, height);
+        y += height;
+      });
     }
   }
 
   #drawLane(pen, lane, top, counts, most) {
     const { state, model } = this;
-    const floor = top + LANE_HEIGHT - (model.states.time.length ? 7 : 2);
+    const floor = top + LANE_HEIGHT - (model.states.time.length ? BAND_HEIGHT + 2 : 2);
     const id = lane.tid < 0 ? "" : String(lane.tid);
     const name = model.about.hosts.length > 1 ? `${printable(lane.host)} ${lane.name}` : lane.name;
     const colour = lane === state.lane ? colours.accent : colours.ink;

@@ -7,6 +7,7 @@
 //   lanes    host, name, pid, tid
 //   marks    time, text
 import { printable } from "./text.js";
+import { withoutStamp } from "./time.js";
 
 export const RUNNING = 0;
 export const BLOCKED = 3;
@@ -86,7 +87,8 @@ export class Model {
       state: column(data.states, 5, 4, Uint8Array),
     };
     const marks = records(data.marks, 2, ([time, text]) => ({ time, text, kind: "mark" }));
-    this.notes = [...marks, ...about.notes].sort((a, b) => a.time - b.time);
+    const others = about.notes.map((note) => ({ ...note, text: withoutStamp(note.text) }));
+    this.notes = [...marks, ...others].sort((a, b) => a.time - b.time);
     this.noteTimes = this.notes.map((note) => note.time);
     this.lanes = this.#lanes(data.lanes);
     this.sums = {

@@ -13,7 +13,7 @@ import {
 } from "./text.js";
 import { around } from "./time.js";
 
-const FUNCTIONS_SHOWN = 12;
+const FUNCTIONS_SHOWN = 10;
 const NOTES_SHOWN = 200;
 
 function row(figure, text, onclick) {
@@ -41,9 +41,10 @@ export function showHeading(model, clock) {
   document.title = `${printable(about.title)} · perfclock`;
   byId("title").textContent = printable(about.title);
   byId("facts").textContent = printable(facts.filter(Boolean).join(" · "));
-  byId("clock").textContent = `Clock: ${about.clock}`;
+  byId("clock").textContent = about.clock.replace(/^./, (first) => first.toUpperCase());
   byId("caveats").textContent = `Incomplete: ${about.caveats.join("; ")}.`;
   byId("caveats").hidden = !about.caveats.length;
+  byId("filtered").hidden = !about.filtered;
   byId("modes").hidden = !states.time.length;
   byId("notes-panel").hidden = !notes.length;
   const legend = byId("legend");

@@ -21,6 +21,10 @@ const ZONE = String.raw`(?: ?(Z|UTC|GMT)\b(?![+-]\d)| ?(?:UTC|GMT)?([+-])(\d\d):
 const LENGTH = /(?:^|\s)\+(\d+(?:\.\d+)?) ?(ns|us|µs|ms|s|m|h)\s*$/;
 const UNIT = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, m: 60e9, h: 3600e9 };
 
+// A log line without the stamp that it begins with.
+const LEADING_STAMP = new RegExp(String.raw`^(\[?)${DATE}${CLOCK}${ZONE}\]?:? +(?=\S)`);
+export const withoutStamp = (line) => line.replace(LEADING_STAMP, "");
+
 export class Clock {
   constructor(about) {
     this.about = about;

@@ -1,0 +1,165 @@
+-- What all exports share: the format, the event and the file.
+local build = require "spec.support.build"
+local builder = require "spec.support.builder"
+local shell = require "spec.support.shell"
+local shop = require "spec.support.shop"
+
+local CLOCK_LINES = "a*b;do_read 250000\nnginx;do_syscall;do_read 250000\n"
+  .. "nginx;do_syscall;do_write 250000\nnginx-worker-po;do_syscall;do_write 250000\n"
+local FAULT_LINES = "[unknown];[unknown] 1\nnginx;[unknown] 1\n"
+
+local function exported(view, name, options)
+  local path = shell.temp_path(name)
+  assert(view:export(path, options))
+  return shell.read(path)
+end
+
+local function run(path, arguments, options)
+  return build.perfclock(
+    shell.join({ "export", path, "--kallsyms", shop.kallsyms() }, arguments),
+    options
+  )
+end
+
+local function listing(folder)
+  return shell.lines(shell.check { "ls", "-A", folder })
+end
+
+describe("export #portable", function()
+  it("takes the format from the extension, or from the option", function()
+    assert.equal(CLOCK_LINES, exported(shop.open(), "a.b.FOLDED"))
+    assert.equal(CLOCK_LINES, exported(shop.open(), "a.svg", { format = "folded" }))
+    local done, message = shop.open():export(shell.temp_path "a.png")
+    assert.is_nil(done)
+    assert.matches("folded, svg, html, pb.gz, json, ndjson, csv, data", message, 1, true)
+  end)
+
+  it("raises for a misspelt option, and for another format's", function()
+    assert.error_matches(function()
+      exported(shop.open(), "a.svg", { titel = "x" })
+    end, "did you mean 'title'")
+    assert.error_matches(function()
+      exported(shop.open(), "a.folded", { frames = true })
+    end, "unknown option 'frames'")
+  end)
+
+  it("says why it cannot write", function()
+    for path, reason in pairs {
+      [shell.temp_path() .. "/a"] = "No such file",
+      ["/dev/full"] = "No space",
+    } do
+      for _, format in ipairs { "folded", "svg", "html" } do
+        local done, message = shop.open():export(path, { format = format })
+        assert.is_nil(done)
+        assert.matches(reason, message)
+      end
+    end
+  end)
+
+  it("leaves the earlier file, and nothing else, when it fails", function()
+    local folder = shell.temp_dir()
+    local path = shell.write(folder .. "/a.folded", "earlier")
+    local done, message = shop.open():export(path, { offcpu = true })
+    assert.is_nil(done)
+    assert.matches("record with --offcpu", message, 1, true)
+    assert.equal("earlier", shell.read(path))
+    assert.same({ "a.folded" }, listing(folder))
+  end)
+
+  it("replaces a file through its link, and keeps its permissions", function()
+    local folder = shell.temp_dir()
+    shell.check("echo >real; chmod 640 real; ln -s real a.folded", { cwd = folder })
+    assert.is_true(shop.open():export(folder .. "/a.folded"))
+    assert.equal(CLOCK_LINES, shell.read(folder .. "/real"))
+    assert.equal("640\n", (shell.check { "stat", "-c", "%a", folder .. "/real" }))
+    assert.same({ "a.folded", "real" }, listing(folder))
+  end)
+
+  it("gives a new file the permissions of the umask", function()
+    local path = shell.temp_path "a.svg"
+    local export = shell.line { build.command, "export", shop.build():write(), "-o", path }
+    assert.equal("640\n", (shell.check(("umask 027; %s; stat -c %%a %s"):format(export, path))))
+  end)
+
+  it("never overwrites its input, by any name", function()
+    local path, link = shop.build():write(), shell.temp_path "link.folded"
+    local before = shell.read(path)
+    shell.check { "ln", path, link }
+    for _, output in ipairs { path, link } do
+      local _, stderr, status = run(path, { "-o", output })
+      assert.equal(1, status)
+      assert.matches("is the recording itself", stderr)
+    end
+    local export = shell.line { build.command, "export", path, "--format", "folded", "-o", "-" }
+    assert.equal(1, select(3, shell.run(export .. " >>" .. shell.quote(path))))
+    assert.equal(before, shell.read(path))
+  end)
+
+  it("calls a missing format, and another format's flag, wrong usage", function()
+    local path = shop.build():write()
+    for message, arguments in pairs {
+      ["give %-%-format"] = { "-o", "-" },
+      ["%-%-log is only for %.html"] = { "-o", shell.temp_path "a.svg", "--log", "x" },
+    } do
+      local _, stderr, status = run(path, arguments)
+      assert.equal(2, status)
+      assert.matches(message, stderr)
+    end
+  end)
+
+  it("says when nothing matches", function()
+    local stdout, stderr, status =
+      run(shop.build():write(), { "--comm", "none", "--format", "folded", "-o", "-" })
+    assert.same({ "", 0 }, { stdout, status })
+    assert.matches("no samples match", stderr)
+  end)
+end)
+
+describe("an export's event #portable", function()
+  local FOLDED = { "--format", "folded", "-o", "-" }
+
+  it("is the first, which it says once", function()
+    local stdout, stderr = run(shop.build():write(), FOLDED)
+    assert.equal(CLOCK_LINES, stdout)
+    assert.equal(1, select(2, stderr:gsub("showing cpu%-clock[^\n]*page%-faults", "")))
+  end)
+
+  it("is the one that an option or a filter leaves", function()
+    assert.equal(FAULT_LINES, exported(shop.open(), "a.folded", { event = "page-*" }))
+    assert.equal(FAULT_LINES, exported(shop.open():where { event = "page-faults" }, "a.folded"))
+    local piped = { stdin = (shop.build({ layout = "pipe" }):bytes()) }
+    local stdout, stderr = run("-", shell.join(FOLDED, { "-e", "page-faults" }), piped)
+    assert.equal(FAULT_LINES, stdout)
+    assert.not_matches("showing", stderr)
+  end)
+
+  it("must be in the recording", function()
+    local _, message = shop.open():export(shell.temp_path "a.svg", { event = "cycles" })
+    assert.matches("the recording has cpu-clock, page-faults", message, 1, true)
+  end)
+
+  it("may be a group's member, which weighs by its changes, also in a window", function()
+    local file = builder.new()
+    local sample = "identifier ip tid time period read"
+    file:event { name = "leader", sample = sample, read = "id group" }
+    file:event { name = "member", config = 2, period = 0, sample = sample, read = "id group" }
+    file:comm({ pid = 1, comm = "one" }):comm { pid = 2, comm = "two" }
+    for index, value in ipairs { 5, 12, 12, 112 } do
+      local read = { { value = 1000 * index, id = 100 }, { value = value, id = 200 } }
+      file:sample { time = index * 1e9, pid = 2 - index % 2, read = read }
+    end
+    local view, member = shop.open(file), { event = "member" }
+    assert.equal("one;[unknown] 2000\ntwo;[unknown] 2000\n", exported(view, "a.folded"))
+    assert.equal("one;[unknown] 5\ntwo;[unknown] 107\n", exported(view, "a.folded", member))
+    assert.equal("two;[unknown] 100\n", exported(view:where { time_from = 3 }, "a.folded", member))
+    assert.equal(
+      "two;[unknown] 107\n",
+      exported(view:where { pid = 2, event = "member" }, "a.folded")
+    )
+    local periods = {}
+    for period in exported(view, "a.ndjson", member):gmatch '"event":"member".-"period":(%d+)' do
+      periods[#periods + 1] = tonumber(period)
+    end
+    assert.same({ 5, 7, 100 }, periods)
+  end)
+end)
