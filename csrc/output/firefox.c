@@ -57,16 +57,14 @@ static uint32_t take_cpu_us(struct firefox_thread *thread, const perfclock_row *
     return (uint32_t)MIN(thread->cpu_ns / NS_PER_US - before_us, UINT32_MAX);
 }
 
-static bool add_sample(perfclock_firefox *firefox, const perfclock_row *row) {
+static bool add_sample(perfclock_firefox *firefox, const perfclock_row *row, uint32_t node) {
     const struct profile_track *track = profile_track(&firefox->profile, row);
     if (UNLIKELY(!track)) return false;
     size_t index = (size_t)(track - firefox->profile.tracks.items);
     while (UNLIKELY(index >= firefox->threads.count))
         if (!ARRAY_PUSH(&firefox->threads, (struct firefox_thread){0})) return false;
     struct firefox_thread *thread = &firefox->threads.items[index];
-    struct firefox_sample sample = {firefox_place(firefox, row),
-                                    stacks_add(firefox->profile.stacks, STACKS_ROOT, row),
-                                    take_cpu_us(thread, row)};
+    struct firefox_sample sample = {firefox_place(firefox, row), node, take_cpu_us(thread, row)};
     size_t count = thread->samples.count;
     thread->unordered |= count && sample.at_ns < thread->samples.items[count - 1].at_ns;
     return ARRAY_PUSH(&thread->samples, sample);
@@ -89,12 +87,15 @@ static bool add_marker(perfclock_firefox *firefox, const perfclock_row *row) {
 }
 
 uint32_t perfclock_firefox_add(perfclock_firefox *firefox, const perfclock_batch *batch) {
-    uint32_t samples = 0;
-    for (const perfclock_row *row = batch->rows; row < batch->rows + batch->count; row++) {
+    uint32_t samples = 0, nodes[PROFILE_ROWS];
+    for (uint32_t index = 0; index < batch->count; index++) {
+        const perfclock_row *row = &batch->rows[index];
+        if (index % PROFILE_ROWS == 0)
+            profile_nodes(&firefox->profile, row, MIN(batch->count - index, PROFILE_ROWS), nodes);
         bool kept = true;
         samples += row_is_sample(row);
         if (LIKELY(row_is_sample(row)))
-            kept = add_sample(firefox, row);
+            kept = add_sample(firefox, row, nodes[index % PROFILE_ROWS]);
         else if (row->type == PERFCLOCK_ROW_MARK || row->type == RECORD_LOST)
             kept = add_marker(firefox, row);
         firefox->profile.stacks->failed |= !kept;
@@ -134,7 +135,7 @@ uint64_t firefox_settle(perfclock_firefox *firefox) {
     for (size_t index = 0; index < firefox->threads.count; index++) {
         struct firefox_thread *thread = &firefox->threads.items[index];
         const perfclock_event *event =
-            profile->events.items[profile->tracks.items[index].event].first;
+            &profile->events.items[profile->tracks.items[index].event].first;
         if (thread->unordered)
             qsort(thread->samples.items, thread->samples.count, sizeof *thread->samples.items,
                   compare_times);

@@ -291,7 +291,7 @@ static void write_thread(struct page *page, size_t index, bool with_markers) {
     ARRAY_EACH (sample, &thread->samples) number_stack(page, sample->node);
     write_identity(page, track);
     put(page, with_markers ? ",\"showMarkersInTimeline\":true" : "");
-    write_samples(page, thread, firefox_tells_cpu(profile->events.items[track->event].first));
+    write_samples(page, thread, firefox_tells_cpu(&profile->events.items[track->event].first));
     write_markers(page, with_markers ? page->firefox->markers.count : 0);
     write_stacks(page);
     write_frames(page);
@@ -385,7 +385,8 @@ static void write_page(struct page *page, const char *title) {
 }
 
 bool perfclock_firefox_write(perfclock_firefox *firefox, const char *title, void *file) {
-    const struct stacks *stacks = firefox->profile.stacks;
+    struct stacks *stacks = firefox->profile.stacks;
+    stacks_seal(stacks);
     size_t nodes = stacks->nodes.count, frames = stacks->frames.count;
     uint32_t *tables = calloc(nodes + 3 * frames, sizeof *tables);
     struct page page = {firefox, stacks, .file = file, .failure = ENOMEM};

@@ -5,6 +5,8 @@
 #include "output/line.h"
 #include "output/profile.h"
 #include "output/protobuf.h"
+#include "query/members.h"
+#include "query/thread_states.h"
 #include "symbol/object.h"
 
 #include <errno.h>
@@ -34,6 +36,8 @@ struct tally {
 struct perfclock_pprof {
     struct profile profile;
     bool lines;
+    const perfclock_input *inputs; // or NULL
+    struct members members;
     ARRAY(struct tally) tallies;
     struct map by_stack; // (track, node) -> a tally's index + 1
 
@@ -45,10 +49,11 @@ struct perfclock_pprof {
     int failure; // the first errno
 };
 
-perfclock_pprof *perfclock_pprof_new(bool lines) {
+perfclock_pprof *perfclock_pprof_new(const perfclock_input *inputs, bool lines) {
     perfclock_pprof *pprof = calloc(1, sizeof *pprof);
     if (!pprof) return NULL;
     pprof->lines = lines;
+    pprof->inputs = inputs;
     if (profile_start(&pprof->profile, STACKS_BY_ADDRESS)) return pprof;
     perfclock_pprof_free(pprof);
     return NULL;
@@ -57,6 +62,7 @@ perfclock_pprof *perfclock_pprof_new(bool lines) {
 void perfclock_pprof_free(perfclock_pprof *pprof) {
     if (!pprof) return;
     profile_free(&pprof->profile);
+    members_free(&pprof->members);
     free(pprof->tallies.items);
     map_free(&pprof->by_stack);
     map_free(&pprof->mappings);
@@ -67,11 +73,10 @@ void perfclock_pprof_free(perfclock_pprof *pprof) {
     free(pprof);
 }
 
-static bool pprof_count(perfclock_pprof *pprof, const perfclock_row *row) {
+static bool count_sample(perfclock_pprof *pprof, const perfclock_row *row, uint32_t node) {
     const struct profile_track *found = profile_track(&pprof->profile, row);
     if (UNLIKELY(!found)) return false;
     uint32_t track = (uint32_t)(found - pprof->profile.tracks.items);
-    uint32_t node = stacks_add(pprof->profile.stacks, STACKS_ROOT, row);
     struct map_slot *slot = map_insert(&pprof->by_stack, track, node);
     if (UNLIKELY(!slot)) return false;
     if (!slot->number) {
@@ -83,9 +88,46 @@ static bool pprof_count(perfclock_pprof *pprof, const perfclock_row *row) {
     return true;
 }
 
-void perfclock_pprof_add(perfclock_pprof *pprof, const perfclock_batch *batch) {
-    for (uint32_t index = 0; index < batch->count; index++)
-        pprof->profile.stacks->failed |= !pprof_count(pprof, &batch->rows[index]);
+static void count_samples(perfclock_pprof *pprof, const perfclock_row *rows, size_t count) {
+    uint32_t nodes[PROFILE_ROWS];
+    profile_nodes(&pprof->profile, rows, count, nodes);
+    for (size_t index = 0; index < count; index++) {
+        const struct profile_track *track = profile_track(&pprof->profile, &rows[index]);
+        if (track)
+            map_prefetch(&pprof->by_stack, (uint64_t)(track - pprof->profile.tracks.items),
+                         nodes[index]);
+    }
+    for (size_t index = 0; index < count; index++)
+        pprof->profile.stacks->failed |= !count_sample(pprof, &rows[index], nodes[index]);
+}
+
+static bool count_if_selected(perfclock_pprof *pprof, const perfclock_row *row) {
+    bool selected = input_selects(&pprof->inputs[row->origin], row);
+    if (selected) count_samples(pprof, row, 1);
+    return selected;
+}
+
+// Counts a sample, or each member's share of it. Returns whether the view has any of them.
+static bool select_sample(perfclock_pprof *pprof, const perfclock_row *row) {
+    if (!perfclock_event_reads_counters(row->event)) return count_if_selected(pprof, row);
+    bool any = false;
+    members_begin(&pprof->members, row);
+    for (perfclock_row share; members_next(&pprof->members, &share);)
+        any |= count_if_selected(pprof, &share);
+    pprof->profile.stacks->failed |= pprof->members.failed;
+    return any;
+}
+
+uint32_t perfclock_pprof_add(perfclock_pprof *pprof, const perfclock_batch *batch) {
+    if (!pprof->inputs) {
+        for (uint32_t done = 0; done < batch->count; done += PROFILE_ROWS)
+            count_samples(pprof, batch->rows + done, MIN(batch->count - done, PROFILE_ROWS));
+        return batch->count;
+    }
+    uint32_t taken = 0;
+    for (const perfclock_row *row = batch->rows; row < batch->rows + batch->count; row++)
+        taken += row_is_sample(row) && select_sample(pprof, row);
+    return taken;
 }
 
 // ---- Bytes and strings ----
@@ -154,9 +196,9 @@ static void write_types(perfclock_pprof *pprof) {
     if (alone) write_pair(&pprof->out, PROFILE_SAMPLE_TYPE, string_of(pprof, "samples"), count);
     const struct profile_event *foremost = profile->events.items;
     ARRAY_EACH (event, &profile->events)
-        if (event->first->index < foremost->first->index) foremost = event;
+        if (event->first.index < foremost->first.index) foremost = event;
     ARRAY_EACH (event, &profile->events) {
-        const perfclock_event *recorded = event->first;
+        const perfclock_event *recorded = &event->first;
         uint32_t name = alone && recorded->counts_ns ? string_of(pprof, "cpu") : event->name->id;
         uint32_t unit = recorded->counts_ns ? nanoseconds : count;
         pprof->scratch.length = 0;
@@ -340,6 +382,8 @@ bool perfclock_pprof_write(perfclock_pprof *pprof, int64_t start_wall_ns, int64_
                      Z_DEFAULT_STRATEGY) != Z_OK)
         return errno = ENOMEM, false;
     pprof->file = file;
+    stacks_seal(pprof->profile.stacks);
+    map_free(&pprof->by_stack);
     protobuf_number(&pprof->out, PROFILE_TIME, (uint64_t)start_wall_ns);
     protobuf_number(&pprof->out, PROFILE_DURATION, (uint64_t)duration_ns);
     write_types(pprof);

@@ -33,7 +33,7 @@ static bool find_event(struct profile *profile, const perfclock_event *event, ui
     struct map_slot *slot = name ? map_insert(&profile->event_by_name, name->id, 0) : NULL;
     if (!slot) return false;
     if (!slot->number) {
-        if (!ARRAY_PUSH(&profile->events, (struct profile_event){name, event})) return false;
+        if (!ARRAY_PUSH(&profile->events, (struct profile_event){name, *event})) return false;
         slot->number = profile->events.count;
     }
     *index = (uint32_t)slot->number - 1;

@@ -7,7 +7,7 @@
 // Its names, like a track's, are among those of the stacks.
 struct profile_event {
     const perfclock_name *name;
-    const perfclock_event *first; // of those that have the name
+    perfclock_event first; // of those that have the name
 };
 
 // The samples of one event in one thread, while that has one name.
@@ -35,6 +35,14 @@ void profile_free(struct profile *profile);
 const perfclock_name *profile_name(struct profile *profile, const char *text, size_t length);
 const struct profile_track *profile_add_track(struct profile *profile, const perfclock_row *row,
                                               uint64_t ids, uint64_t rest);
+
+// The stacks of up to PROFILE_ROWS rows, which is quicker than one by one.
+enum { PROFILE_ROWS = 64 };
+static inline void profile_nodes(struct profile *profile, const perfclock_row *rows, size_t count,
+                                 uint32_t nodes[PROFILE_ROWS]) {
+    for (size_t index = 0; index < PROFILE_ROWS; index++) nodes[index] = STACKS_ROOT;
+    stacks_add_all(profile->stacks, rows, count, nodes);
+}
 
 // A sample's track, valid until the next call.
 static inline const struct profile_track *profile_track(struct profile *profile,

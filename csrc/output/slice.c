@@ -2,8 +2,9 @@
 #include "format/embedded_symbols.h"
 #include "format/encode.h"
 #include "format/features.h"
+#include "format/task_record.h"
 #include "output/slice_clock.h"
-#include "query/filter.h"
+#include "query/thread_states.h"
 #include "stream/row.h"
 
 #include <stdlib.h>
@@ -15,14 +16,17 @@ struct held_switch {
     uint32_t size;
 };
 
+struct birth {
+    int32_t pid, parent_pid;
+};
+
 struct perfclock_slice {
     perfclock_recording *recording;
-    perfclock_scan window;
-    bool whole;   // the window is all of time
-    bool entered; // a row has been in the window
-    bool inside;  // the latest with a time was
-    ARRAY(perfclock_filter *) filters;
-    size_t event_count; // in the header
+    perfclock_input in_time, in_filters; // the view's window alone, and its filters alone
+    bool whole;                          // the window is all of time
+    bool entered;                        // a row has been in the window
+    bool inside;                         // the latest with a time was
+    size_t event_count;                  // in the header
     struct writer *writer;
     struct slice_clock clock;
     struct buffer run;   // the kernel's records that are yet to go to the writer
@@ -30,6 +34,11 @@ struct perfclock_slice {
     // Before the window, each thread's latest switch: it says what the thread is doing at the
     // start.
     struct map switches; // tid -> held_switch
+
+    // What a preview found: the processes whose names and mappings are needed.
+    bool previewed;
+    struct map processes;
+    ARRAY(struct birth) births;
 };
 
 // ---- The header ----
@@ -101,17 +110,22 @@ static bool describe(perfclock_slice *slice, bool to_pipe, struct prologue *prol
         if (catalog_has(catalog, feature) && feature_carries_over(catalog, feature, to_pipe))
             buffer_append(prologue_feature(prologue, feature), catalog->features[feature].at,
                           cursor_left(&catalog->features[feature]));
-    slice_clock_describe(recording, &slice->window, prologue);
+    slice_clock_describe(recording, &slice->in_time.window, prologue);
     return true;
 }
 
-perfclock_slice *perfclock_slice_open(perfclock_recording *recording, const perfclock_scan *window,
-                                      const char *path, int compression, perfclock_error *error) {
+perfclock_slice *perfclock_slice_open(const perfclock_input *input, const char *path,
+                                      int compression, perfclock_error *error) {
+    perfclock_recording *recording = input->recording;
     if (!check_writable(recording, error)) return NULL;
     perfclock_slice *slice = calloc(1, sizeof *slice);
     if (!slice) return error_out_of_memory(error), NULL;
+    const perfclock_scan *window = &input->window;
     slice->recording = recording;
-    slice->window = *window;
+    slice->in_time = slice->in_filters = *input;
+    slice->in_time.filter_count = 0;
+    slice->in_filters.window = (perfclock_scan){
+        .last_ns = UINT64_MAX, .first_wall_ns = INT64_MIN, .last_wall_ns = INT64_MAX};
     slice->whole = !window->first_ns && window->last_ns == UINT64_MAX &&
                    window->first_wall_ns == INT64_MIN && window->last_wall_ns == INT64_MAX;
     struct prologue prologue = {0};
@@ -134,19 +148,17 @@ void perfclock_slice_close(perfclock_slice *slice) {
     writer_close(slice->writer);
     forget_switches(slice);
     map_free(&slice->switches);
+    map_free(&slice->processes);
+    free(slice->births.items);
     buffer_free(&slice->run);
-    free(slice->filters.items);
     free(slice);
-}
-
-bool perfclock_slice_add_filter(perfclock_slice *slice, perfclock_filter *filter) {
-    return ARRAY_PUSH(&slice->filters, filter);
 }
 
 // ---- Which records it has ----
 
 enum role {
     ROLE_NONE,    // it frames the old file, is in the new header, or would stop perf
+    ROLE_PROCESS, // it describes the process whose pid it begins with
     ROLE_CONTEXT, // later samples may need it, whatever its time and thread
     ROLE_MOMENT,  // it belongs if the view has it
 };
@@ -154,11 +166,11 @@ enum role {
 static enum role role_of(const perfclock_slice *slice, const perfclock_row *row) {
     switch (row->type) {
     case RECORD_MMAP:
-    case RECORD_MMAP2:
+    case RECORD_MMAP2: return row_mode(row) == PERF_RECORD_MISC_USER ? ROLE_PROCESS : ROLE_CONTEXT;
     case RECORD_COMM:
     case RECORD_FORK:
     case RECORD_EXIT:
-    case RECORD_NAMESPACES:
+    case RECORD_NAMESPACES: return ROLE_PROCESS;
     case RECORD_KSYMBOL:
     case RECORD_BPF_EVENT:
     case RECORD_CGROUP:
@@ -184,16 +196,56 @@ static enum role role_of(const perfclock_slice *slice, const perfclock_row *row)
 
 // A record without a time goes with its neighbours.
 static bool is_in_window(const perfclock_slice *slice, const perfclock_row *row) {
-    const perfclock_scan *window = &slice->window;
     if (slice->whole || !time_is_real(row->time_ns)) return slice->whole || slice->inside;
-    return row->time_ns >= window->first_ns && row->time_ns <= window->last_ns &&
-           row->wall_ns >= window->first_wall_ns && row->wall_ns <= window->last_wall_ns;
+    return input_selects(&slice->in_time, row);
 }
 
-static bool passes_filters(const perfclock_slice *slice, const perfclock_row *row) {
-    ARRAY_EACH (filter, &slice->filters)
-        if (!filter_passes(*filter, row)) return false;
+static bool is_switch(const perfclock_row *row) {
+    return row->type == RECORD_SWITCH || row->type == RECORD_SWITCH_CPU_WIDE;
+}
+
+// ---- Which processes it has ----
+
+static bool preview_row(perfclock_slice *slice, const perfclock_row *row) {
+    if (!row_is_sample(row)) {
+        struct record record = row_record(row);
+        struct fork_record fork;
+        if (row->type == RECORD_FORK && !(row->misc & PERF_RECORD_MISC_FORK_EXEC) &&
+            fork_record_parse(record_body(&record, row->event->attr), &fork) &&
+            fork.pid != fork.parent_pid &&
+            !ARRAY_PUSH(&slice->births, (struct birth){fork.pid, fork.parent_pid}))
+            return false;
+        // Filters on code let every process's mappings through, which is no reason to keep them.
+        if (slice->in_filters.filter_count && role_of(slice, row) != ROLE_MOMENT) return true;
+        if (!(is_switch(row) || is_in_window(slice, row)) ||
+            !input_selects(&slice->in_filters, row))
+            return true;
+    }
+    return map_insert(&slice->processes, (uint32_t)row->pid, 0);
+}
+
+bool perfclock_slice_preview(perfclock_slice *slice, const perfclock_batch *batch) {
+    slice->previewed = true;
+    for (uint32_t index = 0; index < batch->count; index++)
+        if (!preview_row(slice, &batch->rows[index])) return false;
     return true;
+}
+
+// A process inherits its name and its mappings. Going backwards finds the parents' parents too.
+static bool add_ancestors(perfclock_slice *slice) {
+    while (slice->births.count) {
+        const struct birth *birth = &slice->births.items[--slice->births.count];
+        if (map_find(&slice->processes, (uint32_t)birth->pid, 0) &&
+            !map_insert(&slice->processes, (uint32_t)birth->parent_pid, 0))
+            return false;
+    }
+    return true;
+}
+
+static bool has_process_of(const perfclock_slice *slice, const perfclock_row *row) {
+    struct record record = row_record(row);
+    struct cursor body = record_from(&record, RECORD_HEADER_SIZE);
+    return !slice->previewed || map_find(&slice->processes, cursor_u32(&body), 0);
 }
 
 // ---- Writing them ----
@@ -245,19 +297,19 @@ static void add_other(perfclock_slice *slice, const perfclock_row *row) {
         struct record record = row_record(row);
         end_run(slice);
         slice_clock_add(&slice->clock, &record, inside);
-    } else if (role == ROLE_CONTEXT) {
+    } else if (role == ROLE_CONTEXT || (role == ROLE_PROCESS && has_process_of(slice, row))) {
         copy_row(slice, row);
-    } else if (role == ROLE_MOMENT && passes_filters(slice, row)) {
-        bool is_switch = row->type == RECORD_SWITCH || row->type == RECORD_SWITCH_CPU_WIDE;
+    } else if (role == ROLE_MOMENT && input_selects(&slice->in_filters, row)) {
         if (inside)
             copy_row(slice, row);
-        else if (is_switch && !slice->entered)
+        else if (is_switch(row) && !slice->entered)
             hold_switch(slice, row);
     }
 }
 
 bool perfclock_slice_add(perfclock_slice *slice, const perfclock_batch *batch,
                          perfclock_error *error) {
+    if (!add_ancestors(slice)) return error_out_of_memory(error);
     for (const perfclock_row *row = batch->rows; row < batch->rows + batch->count; row++) {
         if (UNLIKELY(row->event->index >= slice->event_count))
             return error_set(error,

@@ -25,10 +25,11 @@ bool perfclock_listing_print(perfclock_listing *listing, const perfclock_batch *
 
 typedef struct perfclock_pprof perfclock_pprof;
 
-// With `lines`, it has source files and lines.
-perfclock_pprof *perfclock_pprof_new(bool lines);
+// With `lines`, it has source files and lines. `inputs` is as for perfclock_tally_new.
+perfclock_pprof *perfclock_pprof_new(const perfclock_input *inputs, bool lines);
 void perfclock_pprof_free(perfclock_pprof *pprof);
-void perfclock_pprof_add(perfclock_pprof *pprof, const perfclock_batch *batch);
+// Returns how many samples it took.
+uint32_t perfclock_pprof_add(perfclock_pprof *pprof, const perfclock_batch *batch);
 // `start_wall_ns` is 0 if it is not known.
 bool perfclock_pprof_write(perfclock_pprof *pprof, int64_t start_wall_ns, int64_t duration_ns,
                            void *file);
@@ -45,15 +46,15 @@ bool perfclock_firefox_write(perfclock_firefox *firefox, const char *title, void
 
 typedef struct perfclock_slice perfclock_slice;
 
-// Begins a file for the rows of one PERFCLOCK_WANT_STATE pass over `window`. The recording has been
-// surveyed, and outlives the slice. "-" is standard output. `compression` is a zstd level, or 0.
-perfclock_slice *perfclock_slice_open(perfclock_recording *recording, const perfclock_scan *window,
-                                      const char *path, int compression, perfclock_error *error);
+// Begins a file for the rows of one PERFCLOCK_WANT_STATE pass over `input`, which must outlive it.
+// "-" is standard output. `compression` is a zstd level, or 0.
+perfclock_slice *perfclock_slice_open(const perfclock_input *input, const char *path,
+                                      int compression, perfclock_error *error);
 // Removes a file that was not finished.
 void perfclock_slice_close(perfclock_slice *slice);
-// Names a filter of the pass, which outlives the slice, so that it selects switches and the like
-// as well as samples. False when out of memory.
-bool perfclock_slice_add_filter(perfclock_slice *slice, perfclock_filter *filter);
+// Takes the rows of an earlier pass that is just the same, so that the slice can leave out the
+// processes that it does not need. False when out of memory.
+bool perfclock_slice_preview(perfclock_slice *slice, const perfclock_batch *batch);
 bool perfclock_slice_add(perfclock_slice *slice, const perfclock_batch *batch,
                          perfclock_error *error);
 // Writes out what has been added.

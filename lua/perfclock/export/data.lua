@@ -1,6 +1,7 @@
 -- `.data`: a slice of a recording, as a perf.data that perf reads.
 local Pass = require "perfclock.pass"
 local core = require "perfclock.core"
+local window = require "perfclock.window"
 
 local C = core.C
 
@@ -10,8 +11,12 @@ local ZSTD_LEVEL = 1
 ---@param slice any
 ---@return number samples
 local function fill(view, slice)
-  for _, filter in ipairs(view._inputs[1].filters) do
-    if not C.perfclock_slice_add_filter(slice, filter) then error("out of memory", 0) end
+  local input = view._inputs[1]
+  local narrowed = #input.filters > 0 or input.window ~= window.ALL
+  if narrowed and not input.recording:is_stream() then
+    Pass.run(view, "state", function(batch)
+      if not C.perfclock_slice_preview(slice, batch) then error("out of memory", 0) end
+    end)
   end
   Pass.run(view, "state", function(batch)
     core.check(C.perfclock_slice_add(slice, batch, core.error))
@@ -25,7 +30,7 @@ end
 
 ---@type perfclock.Writer
 return {
-  options = { { name = "compress", types = "boolean", help = "Compress, as perf record -z does." } },
+  options = { { name = "compress", types = "boolean", help = "Compress it with zstd." } },
   write = function(view, target, options)
     local input = view._inputs[1]
     if #view._inputs > 1 then
@@ -34,15 +39,8 @@ return {
       error("a poll lacks the earlier mappings that a .data needs; use recent() or save()", 0)
     end
     local level = options.compress and ZSTD_LEVEL or 0
-    local slice = core.check(
-      C.perfclock_slice_open(
-        input.recording:surveyed(),
-        input.window,
-        target.path,
-        level,
-        core.error
-      )
-    )
+    local inputs = require("perfclock.summary.states").inputs(view)
+    local slice = core.check(C.perfclock_slice_open(inputs, target.path, level, core.error))
     local filled, result = pcall(fill, view, slice)
     C.perfclock_slice_close(slice)
     return filled and result or error(result, 0)

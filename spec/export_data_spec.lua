@@ -1,0 +1,272 @@
+local builder = require "spec.support.builder"
+local compare = require "spec.support.compare"
+local exported = require "spec.support.exported"
+local need = require "spec.support.need"
+local perf = require "spec.support.perf"
+local perfclock = require "perfclock"
+local reading = require "spec.support.reading"
+local recorder = require "spec.support.recorder"
+local scenes = require "spec.support.scenes"
+local shell = require "spec.support.shell"
+local shop = require "spec.support.shop"
+local timed = require "spec.support.timed"
+local workload = require "spec.support.workload"
+
+local EVERYTHING = "{when} {time_ns} {host} {cpu} {pid} {tid} {comm} {event} {ip} {dso} {stack}"
+
+local function texts(view)
+  return shop.texts(view:samples(), EVERYTHING)
+end
+
+local function sliced(view, options)
+  local path = exported.path(view, "data", options)
+  local slice = reading.open(path, { tz = "UTC" })
+  assert.is_true(slice.complete)
+  return slice, path
+end
+
+-- The middle third of the samples, and the numbers of its first and last.
+local function middle(rec)
+  local all = rec:head(math.huge)
+  local first, last = math.floor(#all / 3), math.floor(#all * 2 / 3)
+  return rec:where { time_from = all[first].time_ns, time_to = all[last + 1].time_ns }, first, last
+end
+
+local function part(list, first, last)
+  return { unpack(list, first, last) }
+end
+
+describe("a slice as perf.data", function()
+  for name, flags in pairs { plain = { "-g" }, compressed = { "-g", "-z" } } do
+    it("has for stock perf the times of day and names of a " .. name .. " recording", function()
+      local source = scenes.fork_and_exec(flags)
+      local view, first, last = middle(reading.open(source, { tz = "UTC" }))
+      local slice, path = sliced(view, { compress = name == "compressed" })
+      compare.lists(part(perf.samples(source), first, last), perf.samples(path))
+      compare.lists(texts(view), texts(slice))
+      assert.equal("clock-data", slice.clock.source)
+      local function build_ids(file)
+        return (perf.run({ "buildid-list", "-i", file }):gsub(" +/tmp/perf%-vdso%S+\n", ""))
+      end
+      compare.texts(build_ids(source), build_ids(path))
+    end)
+  end
+
+  it("comes from a pipe, and goes to one", function()
+    local source = scenes.threads { "-g" }
+    local piped =
+      shell.write(shell.temp_path "pipe", (perf.run { "inject", "-i", source, "-o", "-" }))
+    local fields = { "--ns", "-G", "-F", "comm,tid,tod,ip,dso" }
+    local expected = perf.script(source, shell.join(fields, { "--comms", "parser" }))
+    local path, export = shell.temp_path "out.data", "perfclock export --comm parser "
+    shell.check(("cat %s | %s - -o %s"):format(piped, export, path))
+    compare.texts(expected, perf.script(path, fields))
+    local stream = shell.check(export .. source .. " --format data -o -")
+    local options = { stdin = stream, env = { TZ = "UTC" } }
+    compare.texts(expected, (perf.run(shell.join({ "script", "-i", "-" }, fields), options)))
+    assert.is_true(reading.open({ bytes = stream }).complete)
+  end)
+
+  it("keeps tracepoint formats", function()
+    need.events "syscalls:sys_enter_close"
+    local flags = { "-k", "mono", "-e", "syscalls:sys_enter_close,syscalls:sys_exit_close" }
+    local source = perf.record(flags, { workload.compile "syscalls", 120 })
+    local view, first, last = middle(reading.open(source))
+    local slice, path = sliced(view)
+    compare.lists(
+      part(shell.lines(perf.script(source)), first, last),
+      shell.lines(perf.script(path))
+    )
+    assert.equal(-9, slice:where({ event = "*exit*" }):head()[1].fields.ret)
+  end)
+
+  it("keeps the times and marks of our own recording", function()
+    local source = shell.temp_path "own.data"
+    local live = recorder.live { command = { workload.compile "threads", 60 }, output = source }
+    assert(live:mark "started")
+    live:count()
+    local rec = reading.open(source, { tz = "UTC" })
+    local view, first, last = middle(rec)
+    local slice, path = sliced(view)
+    compare.lists(texts(view), texts(slice))
+    compare.lists(part(perf.samples(source), first, last), perf.samples(path))
+    assert.equal("snapshots", slice.clock.source)
+    assert.same({ "started" }, shop.texts(sliced(rec):records { type = "mark" }, "{text}"))
+    assert.same({}, shop.texts(slice:records { type = "mark" }, "{text}"))
+  end)
+
+  for _, layout in ipairs { { layout = "pipe" }, { layout = "directory" }, { compress = 83 } } do
+    it("reads the same as its view, from " .. (layout.layout or "zstd"), function()
+      local view = shop.open(shop.build(layout)):where { from = "14:03:07.1", cpu = 1 }
+      local slice =
+        reading.open(exported.path(view, "data"), { kallsyms = shop.kallsyms(), tz = "UTC" })
+      compare.lists(texts(view), texts(slice))
+    end)
+  end
+
+  it("has its processes' ancestors, and says nothing of other processes", function()
+    local file = shop.empty()
+    for pid, name in pairs { [10] = "server", [20] = "secret" } do
+      file:comm { pid = pid, comm = name }
+      file:mmap2 { pid = pid, start = 0x400000, size = 0x1000, path = "/opt/" .. name }
+    end
+    file:fork { pid = 11, ppid = 10, tid = 11, ptid = 10, time = 5e9 }
+    file:fork { pid = 12, ppid = 11, tid = 12, ptid = 11, time = 6e9 }
+    file:sample { pid = 20, time = 7e9, ip = 0x400010 }
+    file:sample { pid = 12, time = 8e9, ip = 0x400010 }
+    for _, filter in ipairs {
+      { pid = 12 },
+      { comm = "server" },
+      { time_from = 7.5 },
+      { dso = "server" },
+    } do
+      local slice, path = sliced(shop.open(file):where(filter))
+      assert.same({ "server /opt/server" }, shop.texts(slice:samples(), "{comm} {dso}"))
+      assert.matches("server .*/opt/server", perf.script(path, { "-G", "-F", "comm,ip,dso" }))
+      assert.is_nil(shell.read(path):find "secret")
+    end
+  end)
+
+  it("has the losses of its window only", function()
+    assert.equal(3, sliced(shop.open():where { from = "14:03:07.2", pid = 10 }).lost)
+    assert.equal(0, sliced(shop.open():where { from = "14:03:07.3" }).lost)
+  end)
+
+  it("has each thread's last switch before the window, and those in it", function()
+    local file = shop.empty()
+    for step = 1, 6 do
+      file:switch({ pid = 10, time = step * 1e9, out = step % 2 == 0 }):round()
+      file:switch { pid = 20, time = step * 1e9 + 1 }
+    end
+    local view = shop.open(file):where { time_from = 4.5, time_to = 5.5, pid = 10 }
+    local switches = sliced(view):records { type = "switch" }
+    assert.same({ "10 4.0 true", "10 5.0 false" }, shop.texts(switches, "{pid} {time:.1} {out}"))
+  end)
+
+  it("follows a running capture, but not one poll of it", function()
+    local command = { workload.compile "threads", 20 }
+    local source = shell.temp_path "own.data"
+    local slice =
+      sliced(recorder.live({ command = command, output = source }):where { comm = "parser" })
+    compare.lists(
+      texts(reading.open(source, { tz = "UTC" }):where { comm = "parser" }),
+      texts(slice)
+    )
+    local live = recorder.live { command = command }
+    local _, message = live:poll():export(shell.temp_path "poll.data")
+    live:close()
+    assert.matches("use recent() or save()", message, 1, true)
+  end)
+
+  it("makes a sound file of one that was cut off, and of no samples", function()
+    local bytes = shop.build({ layout = "pipe" }):bytes()
+    local cut = reading.open { bytes = bytes:sub(1, -10) }
+    assert.is_false(cut.complete)
+    assert.equal(5, sliced(cut):count())
+    local empty, path = sliced(shop.open():where { pid = 9 })
+    assert.equal(0, empty:count())
+    assert.equal("", perf.script(path, { "-F", "tid" }))
+  end)
+
+  it("is for its owner alone", function()
+    assert.equal("600\n", (shell.check { "stat", "-c", "%a", exported.path(shop.open(), "data") }))
+  end)
+
+  it("refuses what it cannot hold, and leaves no file", function()
+    local two_clocks = builder.new()
+    two_clocks:event { extra_clock = 0, sample = "ip tid time" }
+    for reason, view in pairs {
+      ["not a merge"] = assert(perfclock.merge { shop.open(), shop.open() }),
+      ["other byte order"] = shop.open(shop.build { order = "big" }),
+      ["second clock"] = reading.open(two_clocks:sample { time = 1 }),
+    } do
+      local folder = shell.temp_dir()
+      local written, message = view:export(folder .. "/slice.data")
+      assert.is_nil(written)
+      assert.matches(reason, message)
+      assert.equal("", (shell.check { "ls", "-A", folder }))
+    end
+  end)
+end)
+
+describe("a slice's clock", function()
+  -- A sample halfway through each of 40 seconds, and a snapshot at its start. The wall clock is
+  -- read with noise, gains `ppm`, and is set back by a minute at 20 s.
+  local function stepping(event, ppm)
+    local file = timed.samples({}, event)
+    for second = 1, 40 do
+      local time = second * 1e9
+      local wall = timed.BOOT
+        + time
+        + second * ppm * 1e3
+        + second * 7 % 13
+        - (second >= 20 and 60e9 or 0)
+      local others = { tai = timed.BOOT + time + 37e9 }
+      timed.snapshot(file, { time = time, wall = wall, step = second == 20, others = others })
+      file:sample({ time = time + 5e8 }):round()
+    end
+    return file
+  end
+
+  for name, file in pairs { steady = stepping(nil, 0), drifting = stepping({}, 30) } do
+    it("is exact in every window of a " .. name .. " clock that is stepped", function()
+      local rec = timed.open(file, { offset = "250ms" })
+      local windows = { { 0, 3 }, { 10.2, 10.8 }, { 17, 23 }, { 19.2, 19.8 }, { 33, 50 } }
+      for _, window in ipairs(windows) do
+        local view = rec:where { time_from = window[1], time_to = window[2] }
+        local slice = sliced(view)
+        local template = "{wall_ns} {clocks.tai_ns}"
+        compare.lists(shop.texts(view:samples(), template), shop.texts(slice:samples(), template))
+        assert.equal("snapshots", slice.clock.source)
+        local count = #shop.texts(slice:records { type = "snapshot" }, "{time}")
+        assert.is_true(count <= window[2] - window[1] + 8)
+      end
+    end)
+  end
+
+  it("keeps a step through pipes", function()
+    local source = stepping(nil, 0)
+    source.options.layout = "pipe"
+    local times = " | perfclock timehist - --format '{wall_ns}'"
+    local export = ("cat %s | perfclock export - --format data -o -"):format(source:write())
+    local expected = shop.texts(timed.open(source):samples(), "{wall_ns}")
+    compare.lists(expected, shell.lines(shell.check(export .. times)))
+  end)
+
+  it("gives perf the times of its own window", function()
+    local view = timed.open(stepping(nil, 0)):where { time_from = 30, time_to = 31 }
+    local _, path = sliced(view)
+    -- The offset is the one that was read at the step, with its 10 ns of noise.
+    assert.matches(
+      "2027-01-04 13:02:37.500000010",
+      perf.script(path, { "--ns", "-F", "tod" }),
+      1,
+      true
+    )
+  end)
+
+  it("stays an estimate, with its error", function()
+    local rec = timed.open(timed.samples { 1e9, 2e9, 3e9 }, { anchor = "1=2027-01-04T13:03:07Z" })
+    local slice = sliced((sliced(rec:where { time_from = 2 })))
+    assert.same({ 1e9, 2e9 }, timed.walls(slice))
+    assert.same({ "anchor", rec.clock.error }, { slice.clock.source, slice.clock.error })
+    assert.matches("estimate", slice.warnings[1])
+  end)
+
+  it("stays absent", function()
+    assert.equal("none", sliced(timed.open(timed.samples { 1e9 })).clock.source)
+  end)
+
+  it("keeps an offset from a realtime clock", function()
+    local file = timed.samples({ timed.BOOT }, { clockid = 0 })
+    assert.equal("realtime", sliced(timed.open(file)).clock.source)
+    assert.same({ 2e9 }, timed.walls(sliced(timed.open(file, { offset = 2 }))))
+  end)
+
+  it("carries an old encoding over", function()
+    local file = timed.samples({ 1e9, 2e9 }, {}, { magic = "PERFFILE" })
+    file:legacy_record { time = 1e9, wall = timed.BOOT }
+    file:legacy_record { time = 3e9, wall = timed.BOOT + 2.0002e9 }
+    assert.same({ 0, 1.0001e9 }, timed.walls(sliced(timed.open(file))))
+  end)
+end)
