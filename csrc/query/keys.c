@@ -42,7 +42,7 @@ bool keys_add(struct keys *keys, const char *name) {
     if (keys->count == PERFCLOCK_TALLY_KEYS) return false;
     struct key *key = &keys->items[keys->count++];
     while (key->source < FIELD && strcmp(source_names[key->source], name) != 0) key->source++;
-    keys->of_frames |= key->source < COMM;
+    *(key->source < COMM ? &keys->of_frames : &keys->of_samples) = true;
     if (key->source < FIELD) return true;
     const char *dot = strchr(name, '.');
     key->field_name = strdup(dot ? dot + 1 : name);
@@ -50,6 +50,7 @@ bool keys_add(struct keys *keys, const char *name) {
 }
 
 void keys_add_buckets(struct keys *keys, perfclock_zone *zone, int64_t step_ns) {
+    keys->of_samples = true;
     if (keys->count < PERFCLOCK_TALLY_KEYS)
         keys->items[keys->count++] = (struct key){BUCKET, .zone = zone, .step_ns = step_ns};
 }

@@ -16,8 +16,8 @@ struct key {
 struct keys {
     struct key items[PERFCLOCK_TALLY_KEYS];
     uint8_t count;
-    bool of_frames; // some key is
-    bool failed;    // memory ran out, and some chain became 0; this stays set
+    bool of_frames, of_samples; // some key is
+    bool failed;                // memory ran out, and some chain became 0; this stays set
     ARRAY(perfclock_cell) cells;
     struct map by_value; // -> cell
     struct names names;

@@ -8,12 +8,20 @@
 #include <stdlib.h>
 
 // What is remembered of addresses starts again at this many frames.
-enum { STEPS_LIMIT = 60000 };
+enum { STEPS_LIMIT = 90000, ROWS_AHEAD = 8 };
 
-// One frame at an address, and the group that it last belonged to.
-struct step {
-    uint32_t frame_keys, sample_keys, group;
-    bool has_outer; // the next step is the function that this one was inlined into
+// One frame at an address. The innermost lies in the map's slot, so that most cost one cache miss.
+union step {
+    struct {
+        uint32_t frame_keys;
+        uint32_t outer; // in `outer_steps`, from 1: the function that this one was inlined into
+    };
+    uint64_t number;
+};
+
+// The group that some frame keys last belonged to.
+struct recent {
+    uint32_t sample_keys, group;
 };
 
 struct perfclock_tally {
@@ -22,9 +30,10 @@ struct perfclock_tally {
     struct keys keys;
     struct members members;
     ARRAY(perfclock_group) groups;
-    struct map by_keys; // (sample keys, frame keys) -> group
-    ARRAY(struct step) steps;
-    struct map by_call;           // (address, call_key) -> its first step
+    struct map by_keys;          // (sample keys, frame keys) -> group
+    ARRAY(struct recent) recent; // for each cell
+    struct map by_call;          // (address, call_key) -> step
+    ARRAY(union step) outer_steps;
     const perfclock_event *event; // the last, and its cell
     uint32_t event_cell;
     uint64_t serial; // of the sample that is being counted
@@ -50,7 +59,8 @@ void perfclock_tally_free(perfclock_tally *tally) {
     keys_free(&tally->keys);
     members_free(&tally->members);
     free(tally->groups.items);
-    free(tally->steps.items);
+    free(tally->recent.items);
+    free(tally->outer_steps.items);
     map_free(&tally->by_keys);
     map_free(&tally->by_call);
     free(tally);
@@ -90,42 +100,51 @@ static inline void group_add(perfclock_tally *tally, perfclock_group *group,
     group->total_period += count->period;
 }
 
-static struct step *steps_make(perfclock_tally *tally, const perfclock_row *row, struct call call) {
-    if (tally->steps.count >= STEPS_LIMIT) {
-        tally->steps.count = 0;
+static union step step_make(perfclock_tally *tally, const perfclock_row *row, struct call call) {
+    if (tally->by_call.count + tally->outer_steps.count >= STEPS_LIMIT) {
+        tally->outer_steps.count = 0;
         map_clear(&tally->by_call);
     }
-    size_t first = tally->steps.count;
     const perfclock_frame *innermost = call_frame(row, call);
+    union step first = {0};
     for (const perfclock_frame *frame = innermost; frame; frame = frame->outer) {
-        struct step step = {keys_of_frame(&tally->keys, frame), .has_outer = frame->outer};
-        if (!ARRAY_PUSH(&tally->steps, step)) return tally->failed = true, NULL;
+        uint32_t next = (uint32_t)tally->outer_steps.count + (frame == innermost ? 1 : 2);
+        union step step = {{keys_of_frame(&tally->keys, frame), frame->outer ? next : 0}};
+        if (frame == innermost)
+            first = step;
+        else
+            tally->failed |= !ARRAY_PUSH(&tally->outer_steps, step);
     }
+    while (!tally->failed && tally->recent.count < tally->keys.cells.count)
+        tally->failed = !ARRAY_PUSH(&tally->recent, (struct recent){0});
     struct map_slot *slot =
         innermost->changes ? NULL : map_insert(&tally->by_call, call.address, call_key(row, call));
-    if (slot)
-        slot->number = first;
-    else
-        tally->steps.count = first; // they serve this once
-    return &tally->steps.items[first];
+    if (slot) slot->number = first.number;
+    return first;
 }
 
 ALWAYS_INLINE void count_call(perfclock_tally *tally, const struct count *count, struct call call,
                               bool is_own) {
     const struct map_slot *slot =
         map_find(&tally->by_call, call.address, call_key(count->row, call));
-    struct step *step =
-        LIKELY(slot) ? &tally->steps.items[slot->number] : steps_make(tally, count->row, call);
-    for (; LIKELY(step); step++, is_own = false) {
-        if (step->sample_keys != count->sample_keys) {
-            const perfclock_group *group = group_of(tally, count->sample_keys, step->frame_keys);
+    union step step =
+        LIKELY(slot) ? (union step){.number = slot->number} : step_make(tally, count->row, call);
+    for (; LIKELY(!tally->failed); is_own = false) {
+        struct recent *recent = &tally->recent.items[step.frame_keys];
+        if (recent->sample_keys != count->sample_keys) {
+            const perfclock_group *group = group_of(tally, count->sample_keys, step.frame_keys);
             if (!group) return;
-            step->sample_keys = count->sample_keys;
-            step->group = group->serial;
+            *recent = (struct recent){count->sample_keys, group->serial};
         }
-        group_add(tally, &tally->groups.items[step->group], count, is_own);
-        if (!step->has_outer || !tally->walks_stacks) return;
+        group_add(tally, &tally->groups.items[recent->group], count, is_own);
+        if (LIKELY(!step.outer) || !tally->walks_stacks) return;
+        step = tally->outer_steps.items[step.outer - 1];
     }
+}
+
+static inline void prefetch_call(const perfclock_tally *tally, const perfclock_row *row,
+                                 struct call call) {
+    map_prefetch(&tally->by_call, call.address, call_key(row, call));
 }
 
 static void count_sample(perfclock_tally *tally, const perfclock_row *row) {
@@ -133,7 +152,9 @@ static void count_sample(perfclock_tally *tally, const perfclock_row *row) {
         tally->event = row->event;
         tally->event_cell = keys_of_event(&tally->keys, row->event);
     }
-    struct count count = {row, row->period, keys_of_sample(&tally->keys, tally->event_cell, row)};
+    struct count count = {row, row->period, tally->event_cell};
+    if (tally->keys.of_samples)
+        count.sample_keys = keys_of_sample(&tally->keys, tally->event_cell, row);
     if (UNLIKELY(tally->keys.failed)) return;
     tally->serial++;
     if (!tally->keys.of_frames || !(row->has & PERFCLOCK_HAS_IP)) {
@@ -144,6 +165,8 @@ static void count_sample(perfclock_tally *tally, const perfclock_row *row) {
     count_call(tally, &count, row_call(row), true);
     if (!tally->walks_stacks || !(row->has & PERFCLOCK_HAS_STACK)) return;
     struct calls calls = row_calls(row);
+    for (size_t index = 0; index < calls.count; index++)
+        prefetch_call(tally, row, calls.items[index]);
     for (size_t index = 0; index < calls.count; index++)
         if (!(calls.items[index].flags & CALL_TRUNCATED))
             count_call(tally, &count, calls.items[index], false);
@@ -156,7 +179,10 @@ static void count_members(perfclock_tally *tally, const perfclock_row *row) {
 }
 
 bool perfclock_tally_add(perfclock_tally *tally, const perfclock_batch *batch) {
-    for (const perfclock_row *row = batch->rows; row < batch->rows + batch->count; row++) {
+    const perfclock_row *end = batch->rows + batch->count;
+    for (const perfclock_row *row = batch->rows; row < end; row++) {
+        if (tally->by_call.count && end - row > ROWS_AHEAD && row_is_sample(row + ROWS_AHEAD))
+            prefetch_call(tally, row + ROWS_AHEAD, row_call(row + ROWS_AHEAD));
         if (!row_is_sample(row)) continue;
         if (tally->inputs && UNLIKELY(perfclock_event_reads_counters(row->event)))
             count_members(tally, row);

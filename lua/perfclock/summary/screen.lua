@@ -6,7 +6,11 @@ local threads = require "perfclock.summary.threads"
 local top = require "perfclock.summary.top"
 local words = require "perfclock.summary.words"
 
----@alias perfclock.ScreenFacts { merged: boolean, stacks: boolean, system_wide: boolean, host: string? }
+---@class perfclock.ScreenFacts
+---@field merged boolean
+---@field stacks boolean
+---@field system_wide boolean
+---@field host string?
 
 local INDENT, ROWS, CPU_ROWS, BAR_WIDTH, LONGEST_NOTE, WIDTH = "  ", 5, 8, 10, 160, 96
 
