@@ -1,0 +1,137 @@
+local cjson = require "cjson"
+local need = require "spec.support.need"
+local perfclock = require "perfclock"
+local schedule = require "spec.support.schedule"
+local shell = require "spec.support.shell"
+local shop = require "spec.support.shop"
+
+-- For two seconds `main` reads on CPU 0. From 1 s to 1.1 s it waits while `writer` runs on CPU 1.
+local function story(options)
+  local lines = { "- 10 name main; - 11 name writer; 0 11@1 block WRITE" }
+  for ms = 0, 2000 do
+    if ms == 1000 then lines[#lines + 1] = "1000 10 block READ; 1000 11@1 in" end
+    if ms == 1100 then lines[#lines + 1] = "1100 11@1 block WRITE; 1100 10 in" end
+    lines[#lines + 1] = ms .. (ms >= 1000 and ms < 1100 and " 11@1 tick WRITE" or " 10 tick READ")
+  end
+  return schedule.build(table.concat(lines, "\n"), options)
+end
+
+describe("at #portable", function()
+  local rec = shop.open(story())
+
+  it("looks at all that a stamp may mean, and 50 ms either side", function()
+    local function ends(...)
+      local glance = rec:at(...)
+      return glance.from.when:sub(18, 23) .. " " .. glance.to.when:sub(18, 23)
+    end
+    assert.equal("07.950 09.050", ends "14:03:08")
+    assert.equal("08.200 08.301", ends "14:03:08.250")
+    assert.equal("08.240 08.260", ends("14:03:08.250", { window = "20ms" }))
+    assert.equal("07.500 09.500", ends("14:03:08", { window = 2 }))
+  end)
+
+  it("puts it all on one screen", function()
+    local log = "2027-01-02 14:03:01.000 long ago\n2027-01-02 14:03:07.900 request\n"
+      .. "2027-01-02 14:03:08.050 timeout \27[1m\n  at line 2\n"
+    local options = { window = "80ms", log = shell.write(shell.temp_path "app.log", log) }
+    local screen = tostring(rec:at("14:03:08.050", options))
+    assert.equal(
+      [[
+2027-01-02 14:03:08.010 to 14:03:08.090 UTC (80 ms) on example
+  80 samples of cpu-clock
+
+Unusual, against the rest of the recording
+  more  thread writer  100%  usually 1%
+  less  thread main      0%  usually 99%
+  more  do_write       100%  usually 1%
+  less  do_read          0%  usually 99%
+
+CPUs
+  cpu  busy              ran
+    0    0%              none of these threads
+    1  100%  ██████████  writer 100%
+
+Busiest threads
+  pid  tid  comm    running
+   10   11  writer  80.0 ms
+
+Busiest functions
+     self    total  samples  sym       dso
+  100.00%  100.00%       80  do_write  [kernel.kallsyms]
+
+Blocked
+  pid  tid  comm  since         until            for  in
+   10   10  main  14:03:08.000  14:03:08.100  100 ms  do_read < do_syscall
+
+Nearby (> is in the window)
+     14:03:07.900  log  2027-01-02 14:03:07.900 request
+  >  14:03:08.050  log  2027-01-02 14:03:08.050 timeout \x1b[1m ...
+]],
+      screen:match "^(.*)\nClock\n"
+    )
+    assert.matches("clock%-data%), good to", screen)
+    assert.matches("other programs did: %-a", screen)
+  end)
+
+  it("finds nothing unusual in an ordinary moment", function()
+    assert.same({}, { unpack(rec:where({ to = "14:03:08" }):at("14:03:07.500").unusual) })
+  end)
+
+  it("tells what samples alone can, and names the flags for the rest", function()
+    local glance = shop.open():at("14:03:07.300", { window = "120ms" })
+    assert.is_nil(glance.blocked)
+    assert.same({ "a*b", 100 }, { glance.threads[1].comm, glance.threads[1].percent })
+    assert.same({ "lost", 3 }, { glance.nearby[1].type, glance.nearby[1].count })
+    assert.matches("since when: %-%-offcpu", tostring(glance))
+  end)
+
+  it("covers a merge", function()
+    local other = shop.open(story():feature("hostname", "other"), { offset = "500ms" })
+    local cpus = assert(perfclock.merge { rec, other }):at("14:03:08.050", { window = 0.08 }).cpus
+    local found = {}
+    for index, cpu in ipairs(cpus) do
+      found[index] = ("%s %d %.0f"):format(cpu.host, cpu.cpu, cpu.busy)
+    end
+    assert.same({ "example 0 0", "example 1 100", "other 0 100", "other 1 0" }, found)
+  end)
+
+  it("gives JSON, from a pipe too, and takes a date and a time without quotes", function()
+    local words = { "perfclock", "at", "--tz=UTC", "--json", "2027-01-02", "14:03:08.050", "-" }
+    local output = shell.check(words, { stdin = (story({ layout = "pipe" }):bytes()) })
+    local glance = cjson.decode(output)
+    assert.equal("1798898588000000000", glance.blocked[1].since.wall_ns)
+    assert.same({ "writer", "writer" }, { glance.threads[1].comm, glance.unusual[1].name })
+    assert.truthy(output:find('"nearby":[]', 1, true))
+  end)
+
+  it("refuses a moment that was not recorded", function()
+    assert.error_matches(function()
+      rec:at "15:00:00"
+    end, "the recording runs from")
+    assert.error_matches(function()
+      rec:at(1798898000)
+    end, "nothing was recorded at")
+    assert.error_matches(function()
+      rec:at "teatime"
+    end, "teatime")
+    assert.error_matches(function()
+      rec:at("14:03:08", { windw = 1 })
+    end, "did you mean 'window'")
+  end)
+end)
+
+describe("at, on a capture", function()
+  it("shows a mark and the thread that slept through it, and does not wait for the end", function()
+    need.events()
+    local live = assert(perfclock.live { command = { "sleep", "60" }, offcpu = true, quiet = true })
+    finally(function()
+      live:close()
+    end)
+    shell.check { "sleep", "0.3" }
+    local now = shell.check { "date", "+%s.%N" }
+    live:mark "deploy"
+    local glance = live:at(tonumber(now), { window = "400ms" })
+    assert.same({ "mark", "deploy" }, { glance.nearby[1].type, glance.nearby[1].text })
+    assert.same({ "sleep" }, { glance.blocked[1].comm, glance.blocked[1].ended })
+  end)
+end)
