@@ -20,10 +20,9 @@ struct tracepoints {
 
 // Steps over text and the NUL that ends it.
 static const char *take_string(struct cursor *rest) {
-    struct cursor ahead = *rest;
-    struct text text = cursor_text(&ahead, cursor_left(&ahead));
-    cursor_take(rest, text.length + 1);
-    return rest->overrun ? "" : text.start;
+    const char *start = (const char *)rest->at;
+    cursor_take(rest, strnlen(start, cursor_left(rest)) + 1);
+    return rest->overrun ? "" : start;
 }
 
 // The number on the format's second line, or 0.
@@ -38,7 +37,8 @@ static uint64_t format_id(struct text format) {
 
 static bool index_system(struct tracepoints *tracepoints, struct cursor *rest, const char *system) {
     for (uint32_t count = cursor_u32(rest); count && !rest->overrun; count--) {
-        struct text format = cursor_text(rest, cursor_u64(rest));
+        struct cursor bytes = cursor_slice(rest, cursor_u64(rest), 1);
+        struct text format = {(const char *)bytes.at, cursor_left(&bytes)};
         uint64_t id = format_id(format);
         if (!id || map_find(&tracepoints->by_id, id, 0)) continue;
         struct format_entry *entry = arena_allocate(&tracepoints->arena, sizeof *entry);

@@ -138,7 +138,7 @@ end
 ---@param word string
 ---@return integer?, string?
 local function depth_of(word)
-  if word:find "^%d+$" then return math.min(tonumber(word), 2 ^ 31) end
+  if word:find "^%d+$" then return math.min(tonumber(word) or 0, 2 ^ 31) end
   return nil, ("--max-stack takes a number, not '%s'"):format(word)
 end
 

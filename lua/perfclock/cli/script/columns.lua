@@ -154,7 +154,7 @@ end
 ---@param event perfclock.Event
 local function drop_missing(own, event)
   for _, need in ipairs(NEEDS) do
-    local name, bits, flag = unpack(need)
+    local name, bits, flag = need[1], need[2], need[3]
     if own.on[name] and not samples(event, bits) then
       if own.demanded[name] then
         local advice = flag and "; record with " .. flag or ""
