@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -11,6 +12,9 @@
 
 // The longest formats in Linux 6 are below 100 KiB.
 #define FORMAT_LIMIT MIB(1)
+
+enum { CHILD_PATIENCE_MS = 3000, CHILD_ATTEMPTS = 3 };
+enum verdict { VERDICT_SOUND, VERDICT_BROKEN, VERDICT_STUCK };
 
 // The library's parser works in global variables.
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -45,17 +49,29 @@ static _Noreturn void try_parse(const struct tracepoint *tracepoint, struct text
 }
 
 // The answer comes through a pipe, since a program that ignores SIGCHLD gets no exit status.
-static bool parses_in_child(const struct tracepoint *tracepoint, struct text text) {
+static enum verdict ask_child(const struct tracepoint *tracepoint, struct text text) {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) return false;
+    if (pipe2(ends, O_CLOEXEC) != 0) return VERDICT_BROKEN;
     pid_t child = fork();
     if (child == 0) try_parse(tracepoint, text, ends[1]);
     close(ends[1]);
+    struct pollfd answer = {.fd = ends[0], .events = POLLIN};
     char byte;
-    bool survived = TEMP_FAILURE_RETRY(read(ends[0], &byte, 1)) == 1;
+    enum verdict verdict = VERDICT_STUCK;
+    if (TEMP_FAILURE_RETRY(poll(&answer, 1, CHILD_PATIENCE_MS)) > 0)
+        verdict = read(ends[0], &byte, 1) == 1 ? VERDICT_SOUND : VERDICT_BROKEN;
     close(ends[0]);
+    if (child > 0 && verdict == VERDICT_STUCK) kill(child, SIGKILL);
     if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-    return survived;
+    return verdict;
+}
+
+// With an allocator other than glibc's, a child can inherit a lock that another thread held.
+static bool parses_in_child(const struct tracepoint *tracepoint, struct text text) {
+    enum verdict verdict = VERDICT_STUCK;
+    for (int attempt = 0; attempt < CHILD_ATTEMPTS && verdict == VERDICT_STUCK; attempt++)
+        verdict = ask_child(tracepoint, text);
+    return verdict == VERDICT_SOUND;
 }
 
 // The library takes a tab for the end of a string, so those become escapes.
