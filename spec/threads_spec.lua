@@ -114,6 +114,13 @@ describe("threads #portable", function()
     assert.same({ [10] = "running 20, blocked 30, unknown 50" }, states(view))
   end)
 
+  it("lets no two threads run on one CPU, though switches are missing", function()
+    assert.same(
+      { [10] = "running 30, unknown 70", [11] = "running 20, unknown 80" },
+      states(open "0 10 tick; 20 10 tick; 50 11 tick; 70 11 tick; 90 10 tick; 100 10 tick")
+    )
+  end)
+
   it("goes by sched_switch alone", function()
     local view = open(
       [[- 10 name a; - 11 name b; 0 11 trace S 10; 20 10 trace R+ 11; 30 11 trace D 10

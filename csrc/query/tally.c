@@ -2,7 +2,7 @@
 // with the number of groups, and with nothing else.
 #include "query/keys.h"
 #include "query/members.h"
-#include "query/thread_states.h"
+#include "query/selection.h"
 #include "stream/frames.h"
 
 #include <stdlib.h>
@@ -107,6 +107,7 @@ static union step step_make(perfclock_tally *tally, const perfclock_row *row, st
     }
     const perfclock_frame *innermost = call_frame(row, call);
     union step first = {0};
+    bool lasts = !innermost->changes;
     for (const perfclock_frame *frame = innermost; frame; frame = frame->outer) {
         uint32_t next = (uint32_t)tally->outer_steps.count + (frame == innermost ? 1 : 2);
         union step step = {{keys_of_frame(&tally->keys, frame), frame->outer ? next : 0}};
@@ -118,7 +119,7 @@ static union step step_make(perfclock_tally *tally, const perfclock_row *row, st
     while (!tally->failed && tally->recent.count < tally->keys.cells.count)
         tally->failed = !ARRAY_PUSH(&tally->recent, (struct recent){0});
     struct map_slot *slot =
-        innermost->changes ? NULL : map_insert(&tally->by_call, call.address, call_key(row, call));
+        lasts ? map_insert(&tally->by_call, call.address, call_key(row, call)) : NULL;
     if (slot) slot->number = first.number;
     return first;
 }

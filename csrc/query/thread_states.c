@@ -1,6 +1,5 @@
 #include "query/thread_states.h"
 
-#include "query/filter.h"
 #include "query/losses.h"
 #include "query/scheduling.h"
 #include "stream/recording.h"
@@ -32,6 +31,7 @@ struct machine {
     struct map threads;       // tid -> thread
     struct map by_outside_id; // the same, by what tracepoints call them in a PID namespace
     ARRAY(struct scheduling_plan) plans; // for each event
+    struct map by_cpu;                   // -> the thread that was last seen on it
     bool has_switch_records, has_switch_tracepoint, has_wakes;
     struct losses losses;
     uint64_t from_ns, to_ns;    // the window; 0 and UINT64_MAX leave an end open
@@ -49,21 +49,6 @@ struct thread_states {
 
 // ---- Intervals ----
 
-static bool filters_pass(const perfclock_input *input, const perfclock_row *row) {
-    for (uint32_t index = 0; index < input->filter_count; index++)
-        if (!filter_passes(input->filters[index], row)) return false;
-    return true;
-}
-
-bool input_selects(const perfclock_input *input, const perfclock_row *row) {
-    const perfclock_scan *window = &input->window;
-    bool by_wall = window->first_wall_ns != INT64_MIN || window->last_wall_ns != INT64_MAX;
-    return row->time_ns >= window->first_ns && row->time_ns <= window->last_ns &&
-           (!by_wall || (row->has & PERFCLOCK_HAS_WALL && row->wall_ns >= window->first_wall_ns &&
-                         row->wall_ns <= window->last_wall_ns)) &&
-           filters_pass(input, row);
-}
-
 // Filters judge an interval as they would the switch that began it.
 static bool interval_passes(const perfclock_input *input, const struct thread_interval *interval) {
     if (!input->filter_count) return true;
@@ -80,7 +65,7 @@ static bool interval_passes(const perfclock_input *input, const struct thread_in
                (interval->cpu >= 0 ? PERFCLOCK_HAS_CPU : 0) |
                (interval->from_wall_ns ? PERFCLOCK_HAS_WALL : 0),
     };
-    return filters_pass(input, &row);
+    return input_filters_pass(input, &row);
 }
 
 // Ends the open interval, and begins one in `state`. `seen` is whether a record marks that moment.
@@ -134,10 +119,25 @@ static void thread_doubt(struct thread_states *states, struct thread *thread) {
 
 // ---- Transitions ----
 
+// A CPU runs one thread at a time. Returns whether another had it before.
+static bool thread_takes_cpu(struct thread_states *states, struct thread *thread, int32_t cpu) {
+    if (cpu < 0) return false;
+    struct map_slot *slot =
+        map_insert(&states->machines[thread->now.origin].by_cpu, (uint32_t)cpu, 0);
+    if (!slot) return states->failed = true;
+    struct thread *other = slot->pointer;
+    slot->pointer = thread;
+    if (!other || other == thread) return false;
+    if (other->now.state == PERFCLOCK_STATE_RUNNING && other->now.cpu == cpu)
+        thread_doubt(states, other);
+    return true;
+}
+
 static void thread_arrives(struct thread_states *states, struct thread *thread, uint64_t time_ns,
                            int32_t cpu) {
     thread_advance(states, thread, time_ns);
     if (thread->now.state == PERFCLOCK_STATE_RUNNING) thread_doubt(states, thread);
+    thread_takes_cpu(states, thread, cpu);
     thread_enter(states, thread, PERFCLOCK_STATE_RUNNING, time_ns, true);
     thread->now.cpu = cpu;
     thread->departure = (struct departure){0};
@@ -148,13 +148,17 @@ static void thread_runs(struct thread_states *states, struct thread *thread,
                         const perfclock_row *row, bool certainly) {
     const struct machine *machine = &states->machines[row->origin];
     if (!machine->has_switch_records && !machine->has_switch_tracepoint) return;
-    if (!thread->sure_ns) thread->now.cpu = row->cpu;
+    if (!thread->sure_ns) {
+        thread->now.cpu = row->cpu;
+        if (thread_takes_cpu(states, thread, row->cpu)) thread->sure_ns = row->time_ns;
+    }
     thread_was(states, thread, PERFCLOCK_STATE_RUNNING, row->time_ns);
     if (thread->now.state != PERFCLOCK_STATE_RUNNING) {
         if (!certainly && thread->now.state != PERFCLOCK_STATE_UNKNOWN &&
             (machine->has_switch_records || row->time_ns < thread->sure_ns + SWITCH_LASTS_NS))
             return;
         thread_doubt(states, thread);
+        thread_takes_cpu(states, thread, row->cpu);
         thread_enter(states, thread, PERFCLOCK_STATE_RUNNING, row->time_ns, false);
     }
     if (row->cpu >= 0) thread->now.cpu = row->cpu;
@@ -326,15 +330,7 @@ static bool machine_update(struct machine *machine) {
         machine->has_switch_tracepoint |= plan.kind == SCHEDULING_SWITCH;
         machine->has_wakes |= plan.kind == SCHEDULING_WAKE;
     }
-    const perfclock_scan *window = &machine->input->window;
-    uint64_t first_ns = 0, last_ns = UINT64_MAX;
-    if (window->first_wall_ns != INT64_MIN || window->last_wall_ns != INT64_MAX)
-        reference_window(&recording->reference, window->first_wall_ns, window->last_wall_ns,
-                         &first_ns, &last_ns);
-    machine->from_ns =
-        MAX(window->first_wall_ns == INT64_MIN ? 0 : MAX(first_ns, 1), window->first_ns);
-    last_ns = MIN(window->last_wall_ns == INT64_MAX ? UINT64_MAX : last_ns, window->last_ns);
-    machine->to_ns = last_ns + (last_ns != UINT64_MAX);
+    input_window(machine->input, &machine->from_ns, &machine->to_ns);
     return true;
 }
 
@@ -359,11 +355,19 @@ void thread_states_free(struct thread_states *states) {
          machine++) {
         map_free(&machine->threads);
         map_free(&machine->by_outside_id);
+        map_free(&machine->by_cpu);
         free(machine->plans.items);
         losses_free(&machine->losses);
     }
     arena_free(&states->arena);
     free(states);
+}
+
+// A recorder first describes what was there before, and may put any time on that.
+static bool shows_activity(const perfclock_row *row) {
+    return row_is_sample(row) || row->type == RECORD_SWITCH ||
+           row->type == RECORD_SWITCH_CPU_WIDE ||
+           (row->type == RECORD_COMM && row->misc & PERF_RECORD_MISC_COMM_EXEC);
 }
 
 bool thread_states_add(struct thread_states *states, const perfclock_batch *batch) {
@@ -372,9 +376,10 @@ bool thread_states_add(struct thread_states *states, const perfclock_batch *batc
         struct machine *machine = &states->machines[row.origin];
         if ((!index || row.event->index >= machine->plans.count) && !machine_update(machine))
             return false;
+        if (!machine->start_ns && !shows_activity(&row)) row.time_ns = 0;
         if (time_is_real(row.time_ns)) {
             machine->last_ns = row.time_ns = MAX(machine->last_ns, row.time_ns); // it may be late
-            if (!machine->start_ns && row.type < RECORD_ATTR) machine->start_ns = row.time_ns;
+            if (!machine->start_ns) machine->start_ns = row.time_ns;
             if (!losses_note(&machine->losses, &row)) return false;
         }
         if (!row_is_sample(&row))

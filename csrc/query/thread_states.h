@@ -5,7 +5,7 @@
 // gives the inputs and runs such a pass.
 #pragma once
 
-#include "perfclock.h"
+#include "query/selection.h"
 
 // A thread's intervals come in order. Unless a filter hides some, they cover its life within the
 // window without gaps. Those of different threads come in no particular order.
@@ -44,6 +44,3 @@ bool thread_states_finish(struct thread_states *states);
 // open, it is the recording's first or last record.
 void thread_states_window(const struct thread_states *states, uint32_t origin, uint64_t *from_ns,
                           uint64_t *to_ns);
-
-// Whether the view itself has a row, for those who want its samples from the same pass.
-bool input_selects(const perfclock_input *input, const perfclock_row *row);

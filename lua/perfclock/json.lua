@@ -16,6 +16,7 @@ end
 ---@param value any
 ---@return string
 local function json(value)
+  if type(value) == "string" and not value:find "[^ !#-[^-~]" then return '"' .. value .. '"' end
   if duration.is_int64(value) then return ('"%d"'):format(value) end
   if type(value) == "number" then return value - value == 0 and shortest(value) or "null" end
   if type(value) == "string" then -- cjson leaves the controls above ASCII, which drive terminals

@@ -25,8 +25,8 @@ return {
 
   run = function(arguments)
     local options = { n = report.limit(arguments, USUAL_ROWS), sort = arguments.sort }
-    local view = selection.view(arguments, #arguments.by == 0)
-    local rows = view:top(#arguments.by > 0 and arguments.by or "sym,dso", options)
+    local keys = #arguments.by > 0 and table.concat(arguments.by, ",") or "sym,dso"
+    local rows = selection.view(arguments, keys:find "sym" ~= nil):top(keys, options)
     report.print_rows(rows, #rows, arguments)
   end,
 }

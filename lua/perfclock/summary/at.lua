@@ -344,6 +344,7 @@ function at.of(view, time, options)
   options = options or {}
   spelling.check("option", options, OPTIONS)
   if time == nil then error('at takes a time, as in rec:at "14:03:07.250"', 0) end
+  require("perfclock.pass").expect_symbols(view)
   recorded.check(view._timeline, C.PERFCLOCK_HAS_TIME, "at")
   local found, message = clock.moment(view, time)
   if not found then error(message, 0) end

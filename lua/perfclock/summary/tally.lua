@@ -63,6 +63,27 @@ function Tally.check_memory(result)
   return result
 end
 
+---Whether any of the keys is about code, and so has a value for each frame of a stack.
+---@param keys string[]
+---@return boolean
+function Tally.of_code(keys)
+  for _, key in ipairs(keys) do
+    if KNOWN[key] and not NEEDS[key] then return true end
+  end
+  return false
+end
+
+---@param view perfclock.View
+---@param key string
+local function check_key(view, key)
+  local field = key:match "^fields%.(.+)"
+  if field then return recorded.check_field(view._timeline, field) end
+  if not KNOWN[key] then
+    error(spelling.unknown("key", key, KNOWN) .. " (a tracepoint's field is fields.NAME)", 0)
+  end
+  if NEEDS[key] ~= 0 then recorded.check(view._timeline, NEEDS[key] or C.PERFCLOCK_HAS_IP, key) end
+end
+
 ---The keys as a list, without "event", which every row has. Raises for one that is unknown, or was
 ---not recorded.
 ---@param view perfclock.View
@@ -75,30 +96,17 @@ function Tally.keys(view, given)
       error(('keys are text such as "sym", or a list of them, not a %s'):format(type(item)), 0)
     end
     for word in item:gmatch "[^,%s]+" do
-      local key, field = PERF_NAMES[word] or word, word:match "^fields%.(.+)"
-      if field then
-        recorded.check_field(view._timeline, field)
-      elseif not KNOWN[key] then
-        error(spelling.unknown("key", key, KNOWN) .. " (a tracepoint's field is fields.NAME)", 0)
-      elseif not seen[key] and NEEDS[key] ~= 0 then
-        recorded.check(view._timeline, NEEDS[key] or C.PERFCLOCK_HAS_IP, key)
-      end
+      local key = PERF_NAMES[word] or word
       if not seen[key] then table.insert(keys, key) end
       seen[key] = true
     end
   end
   if #keys > MOST_KEYS then error(("there can be at most %d keys"):format(MOST_KEYS), 0) end
-  return keys
-end
-
----Whether any of the keys is about code, and so has a value for each frame of a stack.
----@param keys string[]
----@return boolean
-function Tally.of_code(keys)
+  if Tally.of_code(keys) then Pass.expect_symbols(view) end -- before the checks scan the file
   for _, key in ipairs(keys) do
-    if KNOWN[key] and not NEEDS[key] then return true end
+    check_key(view, key)
   end
-  return false
+  return keys
 end
 
 ---@param view perfclock.View
@@ -115,7 +123,6 @@ end
 ---@param options perfclock.TallyOptions
 ---@return perfclock.Tally
 function Tally.new(view, keys, options)
-  if Tally.of_code(keys) then Pass.expect_symbols(view) end
   local selects = options.selects or reads_counters(view)
   local handle =
     C.perfclock_tally_new(selects and states.inputs(view) or nil, options.totals or false)
