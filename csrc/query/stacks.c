@@ -88,7 +88,8 @@ static uint32_t frame_adopt(struct stacks *stacks, const perfclock_frame *frame,
 
 // A call's frames in one word: the outermost in the low half, and in the high half 0, or where in
 // `runs` those that are inlined into it end. They lie there innermost first, after a 0.
-static uint64_t call_resolve(struct stacks *stacks, const perfclock_row *row, struct call call) {
+__attribute__((noinline)) static uint64_t call_resolve(struct stacks *stacks,
+                                                       const perfclock_row *row, struct call call) {
     const perfclock_frame *frame = call_frame(row, call);
     const struct mapping *mapping =
         frame->mapped ? mappings_find(call_mappings(row, call), call.address) : NULL;
@@ -178,7 +179,6 @@ static bool steps_reserve(struct stacks *stacks, size_t more) {
 // Appends a step for each frame of a sample, outermost first.
 static bool steps_add(struct stacks *stacks, uint32_t base, const perfclock_row *row) {
     struct call own = row_call(row);
-    map_prefetch(&stacks->by_call, own.address, call_key(row, own));
     struct calls calls = row_calls(row);
     if (!calls.count && row->has & PERFCLOCK_HAS_IP) calls = (struct calls){&own, 1};
     if (!steps_reserve(stacks, calls.count)) return false;
@@ -200,11 +200,17 @@ static bool steps_add(struct stacks *stacks, uint32_t base, const perfclock_row 
     return !stacks->failed;
 }
 
-static bool add_some(struct stacks *stacks, const perfclock_row *rows, size_t count,
-                     uint32_t *nodes) {
+// Unless map_prefetch is inlined at once, gcc takes it for a call without effect, and drops it.
+__attribute__((flatten)) static bool add_some(struct stacks *stacks, const perfclock_row *rows,
+                                              size_t count, uint32_t *nodes) {
     if (UNLIKELY(stacks->by_call.count + stacks->runs.count >= CALLS_LIMIT)) {
         map_clear(&stacks->by_call);
         stacks->runs.count = 0;
+    }
+    for (const perfclock_row *row = rows; row < rows + count; row++) {
+        map_prefetch(&stacks->by_call, row->ip, call_key(row, row_call(row)));
+        for (uint32_t at = 0; at < MIN(row->size, 256U); at += 64)
+            __builtin_prefetch(row->record + at);
     }
     size_t starts[STACKS_IN_HAND + 1] = {0};
     stacks->steps.count = 0;

@@ -169,7 +169,8 @@ end
 function flames.caveats(view)
   local caveats = {}
   if view.lost > 0 then
-    caveats[1] = ("%.0f records were lost while recording"):format(view.lost)
+    caveats[1] = require("perfclock.summary.tabular").count(view.lost)
+      .. " records were lost while recording"
   end
   if view.complete == false then caveats[#caveats + 1] = "the recording is cut off" end
   return caveats

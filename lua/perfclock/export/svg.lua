@@ -4,6 +4,7 @@ local duration = require "perfclock.time.duration"
 local ffi = require "ffi"
 local flames = require "perfclock.export.flame"
 local printing = require "perfclock.print"
+local tabular = require "perfclock.summary.tabular"
 local text = require "perfclock.text"
 
 -- In pixels. page/graph.js has the same margin and width of a character.
@@ -23,12 +24,6 @@ end
 ---@return string
 local function escape(value)
   return (value:gsub('[&<>"]', ENTITIES))
-end
-
----@param number number
----@return string # such as "12,345"
-local function grouped(number)
-  return (("%.0f"):format(number):reverse():gsub("%d%d%d", "%0,"):gsub(",$", ""):reverse())
 end
 
 ---@param name string
@@ -63,8 +58,8 @@ local function measure(view, options)
   local timed = options.offcpu or flames.counts_time(view, options.event)
   return function(box)
     local count, weight = tonumber(box.count) or 0, tonumber(box.weight) or 0
-    local amount = timed and duration.describe(weight / 1e9) or grouped(weight) .. " events"
-    return ("%s %s%s, %s"):format(grouped(count), noun, count == 1 and "" or "s", amount)
+    local amount = timed and duration.describe(weight / 1e9) or tabular.count(weight) .. " events"
+    return ("%s %s%s, %s"):format(tabular.count(count), noun, count == 1 and "" or "s", amount)
   end
 end
 

@@ -73,7 +73,10 @@ export function showRange(model, clock, { range, lane }) {
     flags.push("--pid", lane.pid);
   }
   if (lane) flags.push("--tid", lane.tid);
-  byId("flags").textContent = flags.join(" ");
+  const pairs = flags.join(" ").split(/ (?=--)/);
+  byId("flags").replaceChildren(
+    ...pairs.flatMap((pair) => [" ", element("span", {}, pair)]).slice(1),
+  );
   byId("count").textContent = counted(model.sampleCount(range, lane), "sample");
   byId("extent").textContent =
     `in ${lengthText(range.to - range.from)}${lane ? `, of ${lane.name}` : ""}`;
