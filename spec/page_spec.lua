@@ -190,6 +190,28 @@ describe("the page", function()
     assert.equal("0 samples", results[7].count)
   end)
 
+  it("follows its zone when the clocks go back", function()
+    local file = timed.samples {}
+    file:feature("clock_data", { time = 1e9, wall = "1824940800000000000" }) -- 2027-10-31T00:00Z
+    for minute = 0, 119 do
+      file:sample { time = 1e9 + minute * 60e9 }
+    end
+    local view = timed.open(file, { tz = "Europe/Paris" })
+    local results = browser.run {
+      { "open", page(view) },
+      { "drag", "#lanes", { 0.4, 0.5 }, { 0.8, 0.5 } },
+      RANGE,
+      { "enter", "#time", "02:30:00+01:00" },
+      RANGE,
+      { "enter", "#time", "02:30:00" },
+      RANGE,
+    }
+    assert.matches("%+02:00 %-%-to %S+%+01:00$", results[1].flags)
+    assert_counts(view, { results[1], results[2] })
+    assert.matches("--from 2027-10-31T02:29:59.950000000+01:00", results[2].flags, 1, true)
+    assert.matches("could be %S+%+02:00 or %S+%+01:00", results[3].problem)
+  end)
+
   it("shows marks, log lines and where a thread was blocked", function()
     local file, fields = shop.empty(), "identifier ip tid time cpu period callchain"
     local switches = file:event {

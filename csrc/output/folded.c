@@ -19,13 +19,13 @@ static void spell_frames(const struct stacks *stacks, struct buffer *texts, size
 }
 
 static void append_line(struct buffer *out, const struct buffer *stack, uint64_t weight) {
-    if (!stack->length) buffer_append_string(out, "[unknown] ");
-    char *room = buffer_reserve(out, stack->length + TEXT_NUMBER_ROOM);
+    if (stack->data && stack->length)
+        buffer_append(out, stack->data, stack->length - 1);
+    else
+        buffer_append_string(out, "[unknown]");
+    char *room = buffer_reserve(out, TEXT_NUMBER_ROOM + 2);
     if (!room) return;
-    if (stack->length) {
-        room = mempcpy(room, stack->data, stack->length);
-        room[-1] = ' ';
-    }
+    *room++ = ' ';
     room = text_unsigned(room, weight);
     *room++ = '\n';
     buffer_commit(out, room);
@@ -37,7 +37,7 @@ static bool print_lines(const perfclock_flame *flame, const char *texts, const s
     struct buffer stack = {0}, out = {0};
     bool written = true;
     ARRAY_EACH (place, &flame->places) {
-        if (place->depth) {
+        if (place->depth && texts) {
             uint32_t frame = flame->stacks->nodes.items[place->node].frame;
             stack.length = lengths[place->depth - 1];
             buffer_append(&stack, texts + ends[frame - 1], ends[frame] - ends[frame - 1]);

@@ -163,7 +163,7 @@ function flames.palette(offcpu)
   return palette
 end
 
----What a reader of a picture must know about holes in its recording.
+---What a reader of a picture must know about its recording.
 ---@param view perfclock.View
 ---@return string[]
 function flames.caveats(view)
@@ -173,6 +173,10 @@ function flames.caveats(view)
       .. " records were lost while recording"
   end
   if view.complete == false then caveats[#caveats + 1] = "the recording is cut off" end
+  if (view.clock.error or 0) > 1e-3 then
+    local doubt = require("perfclock.time.duration").describe(view.clock.error)
+    caveats[#caveats + 1] = "times of day may be wrong by up to " .. doubt
+  end
   return caveats
 end
 

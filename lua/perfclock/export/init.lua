@@ -124,7 +124,8 @@ local function write_to(view, path, format, write)
   end)
   if io.type(file) == "file" then io.close(file) end
   C.perfclock_destination_close(destination)
-  return written and result or error(result, 0)
+  if not written then error(result, 0) end
+  return result
 end
 
 ---Raises for an option that the writer does not know, or of the wrong type.
@@ -132,7 +133,8 @@ end
 ---@param writer perfclock.Writer
 ---@return table # a copy
 local function checked(given, writer)
-  local known, options = { format = "string", event = "string|table" }, {}
+  local known = { format = "string", event = "string|table" } ---@type table<string, any>
+  local options = {}
   for _, option in ipairs(writer.options or {}) do
     known[option.name] = option.types
   end
@@ -177,7 +179,7 @@ function exports.export(view, path, options)
   local written, failure = pcall(exports.write, view, path, format, options)
   if written then return true end
   if tostring(failure):find "interrupted!$" then error(failure, 0) end
-  return nil, failure
+  return nil, tostring(failure)
 end
 
 return exports

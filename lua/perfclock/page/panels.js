@@ -16,6 +16,8 @@ import { around } from "./time.js";
 const FUNCTIONS_SHOWN = 10;
 const NOTES_SHOWN = 200;
 
+const capitalised = (text) => text.replace(/^./, (first) => first.toUpperCase());
+
 function row(figure, text, onclick) {
   const parts = [element("span", { className: "quiet" }, figure), element("span", {}, text)];
   return element("button", { type: "button", className: "row", title: text, onclick }, ...parts);
@@ -31,7 +33,8 @@ export function showHeading(model, clock) {
   const { about, samples, lanes, states, notes } = model;
   const { hosts, from, to } = about;
   const zone = clock.ruleAt(from).name;
-  const span = `${clock.text(from, 1e6)} to ${clock.text(to, 1e6)}`;
+  const lastDay = about.wall && clock.date(to) !== clock.date(from) ? `${clock.date(to)} ` : "";
+  const span = `${clock.text(from, 1e6)} to ${lastDay}${clock.text(to, 1e6)}`;
   const facts = [
     about.wall ? `${clock.date(from)} ${span} ${zone}` : `${span} on the event clock`,
     `${counted(samples.time.length, "sample")} of ${about.event}`,
@@ -41,8 +44,8 @@ export function showHeading(model, clock) {
   document.title = `${printable(about.title)} · perfclock`;
   byId("title").textContent = printable(about.title);
   byId("facts").textContent = printable(facts.filter(Boolean).join(" · "));
-  byId("clock").textContent = about.clock.replace(/^./, (first) => first.toUpperCase());
-  byId("caveats").textContent = `Incomplete: ${about.caveats.join("; ")}.`;
+  byId("clock").textContent = capitalised(about.clock);
+  byId("caveats").textContent = `${capitalised(about.caveats.join("; "))}.`;
   byId("caveats").hidden = !about.caveats.length;
   byId("filtered").hidden = !about.filtered;
   byId("modes").hidden = !states.time.length;
