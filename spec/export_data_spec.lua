@@ -132,15 +132,20 @@ describe("a slice as perf.data", function()
     assert.equal(0, sliced(shop.open():where { from = "14:03:07.3" }).lost)
   end)
 
-  it("has each thread's last switch before the window, and those in it", function()
-    local file = shop.empty()
-    for step = 1, 6 do
-      file:switch({ pid = 10, time = step * 1e9, out = step % 2 == 0 }):round()
-      file:switch { pid = 20, time = step * 1e9 + 1 }
+  it("has the switches of its view, and no time beyond its window", function()
+    local file = timed.samples({}, { clockid = 1, context_switch = true })
+    file:comm { pid = 10, comm = "nginx", time = 1e9 }
+    for step = 2, 9 do
+      timed.snapshot(file, { time = step * 1e9, wall = timed.BOOT + step * 1e9 })
+      file:switch { pid = 10, time = step * 1e9, out = step % 2 == 0 }
+      file:switch({ pid = 20, time = step * 1e9 + 1 }):round()
     end
-    local view = shop.open(file):where { time_from = 4.5, time_to = 5.5, pid = 10 }
-    local switches = sliced(view):records { type = "switch" }
-    assert.same({ "10 4.0 true", "10 5.0 false" }, shop.texts(switches, "{pid} {time:.1} {out}"))
+    local slice = sliced(shop.open(file):where { time_from = 5, time_to = 6.5, pid = 10 })
+    local switches = shop.texts(slice:records { type = "switch" }, "{comm} {time:.1} {out}")
+    assert.same({ "nginx 5.0 false", "nginx 6.0 true" }, switches)
+    local thread = slice:threads()[1]
+    assert.same({ 1, 0 }, { thread.running, thread.unknown })
+    assert.near(0.5, thread.blocked, 2e-9)
   end)
 
   it("follows a running capture, but not one poll of it", function()
@@ -209,20 +214,45 @@ describe("a slice's clock", function()
   end
 
   for name, file in pairs { steady = stepping(nil, 0), drifting = stepping({}, 30) } do
-    it("is exact in every window of a " .. name .. " clock that is stepped", function()
+    it("is the view's in every window of a " .. name .. " clock that is stepped", function()
       local rec = timed.open(file, { offset = "250ms" })
       local windows = { { 0, 3 }, { 10.2, 10.8 }, { 17, 23 }, { 19.2, 19.8 }, { 33, 50 } }
       for _, window in ipairs(windows) do
         local view = rec:where { time_from = window[1], time_to = window[2] }
         local slice = sliced(view)
-        local template = "{wall_ns} {clocks.tai_ns}"
-        compare.lists(shop.texts(view:samples(), template), shop.texts(slice:samples(), template))
+        local expected, actual = view:head(99), slice:head(99)
+        assert.is_true(#expected > 0 and #expected == #actual)
+        for index, sample in ipairs(expected) do
+          -- The reading that is made for the window's end is a whole number of nanoseconds.
+          local rounded = name == "drifting" and index == #expected
+          assert.near(0, tonumber(actual[index].wall_ns - sample.wall_ns), rounded and 1 or 0)
+          assert.equal(sample:format "{clocks.tai_ns}", actual[index]:format "{clocks.tai_ns}")
+        end
         assert.equal("snapshots", slice.clock.source)
         local count = #shop.texts(slice:records { type = "snapshot" }, "{time}")
-        assert.is_true(count <= window[2] - window[1] + 8)
+        assert.is_true(count <= window[2] - window[1] + 6)
       end
     end)
   end
+
+  it("keeps the doubt that a step just after the window leaves", function()
+    local slice = sliced(timed.open(stepping(nil, 0)):where { time_from = 18, time_to = 19.8 })
+    assert.near(-60, slice.clock.steps[1].size, 1e-6)
+  end)
+
+  it("is right in both passes through a time that the wall clock repeats", function()
+    local file = timed.samples {}
+    for second = 1, 30 do
+      local wall = timed.BOOT + (second >= 16 and second - 15 or second) * 1e9
+      timed.snapshot(file, { time = second * 1e9, wall = wall, step = second == 16 })
+      file:comm { comm = "name" .. second, time = second * 1e9 + 1 }
+      file:sample({ time = second * 1e9 + 5e8 }):round()
+    end
+    local slice =
+      sliced(timed.open(file):where { from = timed.BOOT + 3.2e9, to = timed.BOOT + 3.8e9 })
+    assert.same({ 3.5e9, 3.5e9 }, timed.walls(slice))
+    assert.same({ "name3", "name18" }, shop.texts(slice:samples(), "{comm}"))
+  end)
 
   it("keeps a step through pipes", function()
     local source = stepping(nil, 0)

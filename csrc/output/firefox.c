@@ -86,19 +86,25 @@ static bool add_marker(perfclock_firefox *firefox, const perfclock_row *row) {
     return marker.text && ARRAY_PUSH(&firefox->markers, marker);
 }
 
+// Adds the samples that the rows begin with, or some of them, and returns how many.
+static uint32_t add_samples(perfclock_firefox *firefox, const perfclock_row *rows, uint32_t count) {
+    uint32_t run = 0, nodes[PROFILE_ROWS];
+    while (run < MIN(count, PROFILE_ROWS) && row_is_sample(&rows[run])) run++;
+    profile_nodes(&firefox->profile, rows, run, nodes);
+    for (uint32_t index = 0; index < run; index++)
+        firefox->profile.stacks->failed |= !add_sample(firefox, &rows[index], nodes[index]);
+    return run;
+}
+
 uint32_t perfclock_firefox_add(perfclock_firefox *firefox, const perfclock_batch *batch) {
-    uint32_t samples = 0, nodes[PROFILE_ROWS];
-    for (uint32_t index = 0; index < batch->count; index++) {
-        const perfclock_row *row = &batch->rows[index];
-        if (index % PROFILE_ROWS == 0)
-            profile_nodes(&firefox->profile, row, MIN(batch->count - index, PROFILE_ROWS), nodes);
-        bool kept = true;
-        samples += row_is_sample(row);
-        if (LIKELY(row_is_sample(row)))
-            kept = add_sample(firefox, row, nodes[index % PROFILE_ROWS]);
-        else if (row->type == PERFCLOCK_ROW_MARK || row->type == RECORD_LOST)
-            kept = add_marker(firefox, row);
-        firefox->profile.stacks->failed |= !kept;
+    uint32_t samples = 0;
+    for (uint32_t done = 0; done < batch->count;) {
+        const perfclock_row *row = &batch->rows[done];
+        uint32_t run = row_is_sample(row) ? add_samples(firefox, row, batch->count - done) : 0;
+        if (row->type == PERFCLOCK_ROW_MARK || row->type == RECORD_LOST)
+            firefox->profile.stacks->failed |= !add_marker(firefox, row);
+        samples += run;
+        done += MAX(run, 1);
     }
     return samples;
 }

@@ -36,7 +36,7 @@ const perfclock_name *profile_name(struct profile *profile, const char *text, si
 const struct profile_track *profile_add_track(struct profile *profile, const perfclock_row *row,
                                               uint64_t ids, uint64_t rest);
 
-// The stacks of up to PROFILE_ROWS rows, which is quicker than one by one.
+// The stacks of up to PROFILE_ROWS samples, which is quicker than one by one.
 enum { PROFILE_ROWS = 64 };
 static inline void profile_nodes(struct profile *profile, const perfclock_row *rows, size_t count,
                                  uint32_t nodes[PROFILE_ROWS]) {

@@ -1,4 +1,5 @@
-// Part of a recording as a perf.data. Records are copied as they are, in time order.
+// Part of a recording as a perf.data. Records are copied in time order, and the slice reads as if
+// the recording had begun and ended with its window.
 #include "format/embedded_symbols.h"
 #include "format/encode.h"
 #include "format/features.h"
@@ -9,12 +10,6 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
-
-// A switch record with the longest trailer.
-struct held_switch {
-    uint8_t bytes[72];
-    uint32_t size;
-};
 
 struct birth {
     int32_t pid, parent_pid;
@@ -31,9 +26,9 @@ struct perfclock_slice {
     struct slice_clock clock;
     struct buffer run;   // the kernel's records that are yet to go to the writer
     struct survey tally; // of what was written
-    // Before the window, each thread's latest switch: it says what the thread is doing at the
-    // start.
-    struct map switches; // tid -> held_switch
+    uint64_t inside_ns;  // of the latest row in the window
+    // Records from after the window. They are needed only if the wall clock goes back into it.
+    struct buffer later;
 
     // What a preview found: the processes whose names and mappings are needed.
     bool previewed;
@@ -138,16 +133,10 @@ perfclock_slice *perfclock_slice_open(const perfclock_input *input, const char *
     return slice;
 }
 
-static void forget_switches(perfclock_slice *slice) {
-    MAP_EACH (slot, &slice->switches) free(slot->pointer);
-    map_clear(&slice->switches);
-}
-
 void perfclock_slice_close(perfclock_slice *slice) {
     if (!slice) return;
     writer_close(slice->writer);
-    forget_switches(slice);
-    map_free(&slice->switches);
+    buffer_free(&slice->later);
     map_free(&slice->processes);
     free(slice->births.items);
     buffer_free(&slice->run);
@@ -200,10 +189,6 @@ static bool is_in_window(const perfclock_slice *slice, const perfclock_row *row)
     return input_selects(&slice->in_time, row);
 }
 
-static bool is_switch(const perfclock_row *row) {
-    return row->type == RECORD_SWITCH || row->type == RECORD_SWITCH_CPU_WIDE;
-}
-
 // ---- Which processes it has ----
 
 static bool preview_row(perfclock_slice *slice, const perfclock_row *row) {
@@ -217,9 +202,7 @@ static bool preview_row(perfclock_slice *slice, const perfclock_row *row) {
             return false;
         // Filters on code let every process's mappings through, which is no reason to keep them.
         if (slice->in_filters.filter_count && role_of(slice, row) != ROLE_MOMENT) return true;
-        if (!(is_switch(row) || is_in_window(slice, row)) ||
-            !input_selects(&slice->in_filters, row))
-            return true;
+        if (!is_in_window(slice, row) || !input_selects(&slice->in_filters, row)) return true;
     }
     return map_insert(&slice->processes, (uint32_t)row->pid, 0);
 }
@@ -265,25 +248,25 @@ static inline void copy_row(perfclock_slice *slice, const perfclock_row *row) {
     writer_add_plain(slice->writer, row->record, row->size);
 }
 
-static void hold_switch(perfclock_slice *slice, const perfclock_row *row) {
-    struct held_switch *held = NULL;
-    if (row->size > sizeof held->bytes) return;
-    struct map_slot *slot = map_insert(&slice->switches, (uint32_t)row->tid, 0);
-    if (slot) held = slot->pointer = slot->pointer ?: malloc(sizeof *held);
-    slice->run.failed |= !held;
-    if (!held) return;
-    held->size = row->size;
-    memcpy(held->bytes, row->record, row->size);
+// What was so before the window is stamped zero, as a recorder stamps what it finds already there.
+// With its own time it would say that the slice began then.
+static void copy_context(perfclock_slice *slice, const perfclock_row *row) {
+    struct record record = row_record(row);
+    const struct attr *attr = row->event->attr;
+    bool timed = record_has_trailer(&record, attr) && time_is_real(row->time_ns);
+    if (slice->inside || !timed) return copy_row(slice, row);
+    if (slice->entered) return buffer_append(&slice->later, row->record, row->size);
+    buffer_append(&slice->run, row->record, row->size);
+    if (!slice->run.failed)
+        memset(slice->run.data + slice->run.length - attr->trailer.time, 0, sizeof(uint64_t));
 }
 
-// What was held is out of order, but no round has ended yet, so a reader sorts it.
 static void enter_window(perfclock_slice *slice) {
-    MAP_EACH (slot, &slice->switches) {
-        const struct held_switch *held = slot->pointer;
-        if (held) buffer_append(&slice->run, held->bytes, held->size);
-    }
-    forget_switches(slice);
+    slice->run.failed |= slice->later.failed;
+    buffer_append(&slice->run, slice->later.data, slice->later.length);
+    slice->later.length = 0;
     end_run(slice);
+    if (slice->entered) slice_clock_leave(&slice->clock, slice->inside_ns);
     slice_clock_enter(&slice->clock);
     slice->entered = slice->inside = true;
 }
@@ -298,12 +281,9 @@ static void add_other(perfclock_slice *slice, const perfclock_row *row) {
         end_run(slice);
         slice_clock_add(&slice->clock, &record, inside);
     } else if (role == ROLE_CONTEXT || (role == ROLE_PROCESS && has_process_of(slice, row))) {
+        copy_context(slice, row);
+    } else if (role == ROLE_MOMENT && inside && input_selects(&slice->in_filters, row)) {
         copy_row(slice, row);
-    } else if (role == ROLE_MOMENT && input_selects(&slice->in_filters, row)) {
-        if (inside)
-            copy_row(slice, row);
-        else if (is_switch(row) && !slice->entered)
-            hold_switch(slice, row);
     }
 }
 
@@ -315,12 +295,13 @@ bool perfclock_slice_add(perfclock_slice *slice, const perfclock_batch *batch,
             return error_set(error,
                              "%s announces an event late; save it to a file, and export that",
                              slice->recording->path);
-        if (UNLIKELY(!row_is_sample(row))) {
+        if (LIKELY(row_is_sample(row))) {
+            if (UNLIKELY(!slice->inside)) enter_window(slice);
+            copy_row(slice, row);
+        } else {
             add_other(slice, row);
-            continue;
         }
-        if (UNLIKELY(!slice->inside)) enter_window(slice);
-        copy_row(slice, row);
+        if (slice->inside && time_is_real(row->time_ns)) slice->inside_ns = row->time_ns;
     }
     if (slice->run.failed) return error_out_of_memory(error);
     end_run(slice);
@@ -335,7 +316,7 @@ bool perfclock_slice_flush(perfclock_slice *slice, perfclock_error *error) {
 int64_t perfclock_slice_finish(perfclock_slice *slice, perfclock_error *error) {
     if (!slice->entered) enter_window(slice);
     if (slice->run.failed) return error_out_of_memory(error), -1;
-    slice_clock_finish(&slice->clock);
+    slice_clock_finish(&slice->clock, &slice->in_time.window, slice->inside_ns);
     perfclock_totals totals = survey_totals(&slice->tally);
     struct private_summary summary = {.samples = totals.samples,
                                       .lost = totals.lost,

@@ -77,13 +77,15 @@ static void write_snapshot(struct slice_clock *clock, struct clock_snapshot snap
                                    (uint64_t)wall->value);
         wall->value = value;
     }
+    clock->written_ns = (uint64_t)wall->event_ns;
     writer_add_private(clock->writer,
                        &(struct private_record){.kind = PRIVATE_SNAPSHOT, .snapshot = snapshot});
 }
 
-static void write_pair(struct slice_clock *clock, const struct clock_pair *pair) {
+static void write_pair(struct slice_clock *clock, const struct clock_pair *pair,
+                       enum snapshot_reason reason) {
     struct clock_reading wall = {(int64_t)pair->from_ns, pair->to_ns, pair->error_ns};
-    write_snapshot(clock, (struct clock_snapshot){.wall = wall});
+    write_snapshot(clock, (struct clock_snapshot){reason, wall, .extra_count = 0});
 }
 
 void slice_clock_begin(struct slice_clock *clock) {
@@ -93,7 +95,7 @@ void slice_clock_begin(struct slice_clock *clock) {
     if (*boot.boot_id) writer_add_private(clock->writer, &boot);
     // A pipe's reader decides on its reference before the first of the kernel's records.
     if (writer_is_stream(clock->writer) && reference->model != reference->given)
-        write_pair(clock, reference->model->pairs.items);
+        write_pair(clock, reference->model->pairs.items, SNAPSHOT_START);
 }
 
 void slice_clock_enter(struct slice_clock *clock) {
@@ -101,41 +103,54 @@ void slice_clock_enter(struct slice_clock *clock) {
     for (size_t index = count - MIN(count, SLICE_CLOCK_MARGIN); index < count; index++)
         write_snapshot(clock, clock->held[index % SLICE_CLOCK_MARGIN]);
     clock->held_count = 0;
-    clock->owed = SLICE_CLOCK_MARGIN;
 }
 
 void slice_clock_add(struct slice_clock *clock, const struct record *snapshot, bool in_window) {
     struct private_record ours;
-    if (private_record_parse(record_from(snapshot, 0), &ours) != PRIVATE_SNAPSHOT ||
-        (!in_window && ours.snapshot.wall.event_ns <= clock->last_ns))
-        return;
-    clock->last_ns = ours.snapshot.wall.event_ns;
-    if (!in_window && !clock->owed) {
+    if (private_record_parse(record_from(snapshot, 0), &ours) != PRIVATE_SNAPSHOT) return;
+    if (in_window)
+        write_snapshot(clock, ours.snapshot);
+    else
         clock->held[clock->held_count++ % SLICE_CLOCK_MARGIN] = ours.snapshot;
-        return;
+}
+
+static struct clock_reading reading_at(const struct clock_model *model, uint64_t time_ns) {
+    return (struct clock_reading){(int64_t)time_ns, perfclock_clock_convert(model, time_ns),
+                                  clock_model_error(model, time_ns, time_ns)};
+}
+
+// Where a step leaves the time in doubt, only the reading after the step passes that doubt on.
+void slice_clock_leave(struct slice_clock *clock, uint64_t time_ns) {
+    const struct reference *reference = &clock->recording->reference;
+    const struct clock_model *model = reference->snapshots.model;
+    if (!model || time_ns <= clock->written_ns) return;
+    for (size_t index = 0; index < model->jumps.count; index++) {
+        struct clock_step step = clock_model_step(model, index);
+        if (step.after_ns < time_ns && time_ns < step.by_ns)
+            return write_pair(clock,
+                              &model->pairs.items[PARTITION_POINT(
+                                  model->pairs.items, model->pairs.count, from_ns, step.by_ns)],
+                              SNAPSHOT_STEP);
     }
-    clock->owed -= !in_window;
-    write_snapshot(clock, ours.snapshot);
+    struct clock_snapshot closing = {SNAPSHOT_STOP, reading_at(model, time_ns), .extra_count = 0};
+    for (size_t index = 0; index < reference->other_count; index++) {
+        const struct other_clock *other = &reference->others[index];
+        if (!other->track.model) continue;
+        struct snapshot_extra *extra = &closing.extras[closing.extra_count++];
+        memcpy(extra->name, other->name, sizeof extra->name);
+        extra->reading = reading_at(other->track.model, time_ns);
+    }
+    write_snapshot(clock, closing);
 }
 
-// Snapshots lie outside the compressed records, so looking for them unpacks nothing.
-static void fetch_owed(struct slice_clock *clock) {
-    struct reader reader = {.input = clock->recording->parts.items[0].input};
-    reader.input.unpack = false;
-    perfclock_error ignored; // damage beyond the window does not concern the slice
-    for (struct record record;
-         clock->owed && reader_next(&reader, &record, true, &ignored) == READER_RECORD;)
-        if (record.type == RECORD_EVENT_UPDATE) slice_clock_add(clock, &record, false);
-    reader_free(&reader);
-}
-
-void slice_clock_finish(struct slice_clock *clock) {
+void slice_clock_finish(struct slice_clock *clock, const perfclock_scan *window, uint64_t time_ns) {
     const perfclock_recording *recording = clock->recording;
     const struct reference *reference = &recording->reference;
-    if (reference->model && reference->model == reference->legacy.model)
-        ARRAY_EACH (pair, &reference->model->pairs) write_pair(clock, pair);
-    const struct clock_model *model = reference->snapshots.model;
-    if (model && recording->parts.count && !recording->closed &&
-        (int64_t)model->pairs.items[model->pairs.count - 1].from_ns > clock->last_ns)
-        fetch_owed(clock);
+    if (!reference->model) return;
+    if (reference->model == reference->legacy.model)
+        ARRAY_EACH (pair, &reference->model->pairs) write_pair(clock, pair, SNAPSHOT_PERIODIC);
+    uint64_t first_ns, last_ns;
+    reference_window(reference, window->first_wall_ns, window->last_wall_ns, &first_ns, &last_ns);
+    last_ns = MIN(MIN(last_ns, window->last_ns), recording->survey.greatest_key);
+    slice_clock_leave(clock, MAX(last_ns, time_ns));
 }

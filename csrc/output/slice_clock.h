@@ -1,7 +1,8 @@
 // Gives a slice the wall times that its view has, the user's offset included.
 //
 // Its header gets one pair of readings, which perf goes by; an estimate is noted there as one. Of
-// the snapshots it gets those in its window, and enough on either side to draw the same lines.
+// the snapshots it gets those in its window, a few before, and one made for the window's end. A
+// later one would say that the recording went on, with nothing happening.
 #pragma once
 
 #include "format/writer.h"
@@ -15,8 +16,7 @@ struct slice_clock {
     struct writer *writer;
     struct clock_snapshot held[SLICE_CLOCK_MARGIN]; // the latest ones outside the window
     size_t held_count;
-    size_t owed;     // how many more are due since the last row in the window
-    int64_t last_ns; // of the latest that was seen
+    uint64_t written_ns; // of the latest that was written
 };
 
 // Adds CLOCK_DATA, if the recording has wall times.
@@ -27,5 +27,7 @@ void slice_clock_begin(struct slice_clock *clock);
 // Before rows that are in the window.
 void slice_clock_enter(struct slice_clock *clock);
 void slice_clock_add(struct slice_clock *clock, const struct record *snapshot, bool in_window);
-// After the pass, which may have stopped short of the snapshots that are owed.
-void slice_clock_finish(struct slice_clock *clock);
+// After the last row of a stay in the window, which lasted until `time_ns`.
+void slice_clock_leave(struct slice_clock *clock, uint64_t time_ns);
+// After the last row of all, of which the latest in the window was at `time_ns`.
+void slice_clock_finish(struct slice_clock *clock, const perfclock_scan *window, uint64_t time_ns);
