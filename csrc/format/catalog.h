@@ -37,12 +37,12 @@ void *catalog_add_feature(struct catalog *catalog, unsigned feature, size_t size
 // Takes in a record of the recorder's, if it is one that describes the recording.
 bool catalog_absorb(struct catalog *catalog, const struct record *record, perfclock_error *error);
 
-static inline bool catalog_has(const struct catalog *catalog, unsigned feature) {
+ALWAYS_INLINE bool catalog_has(const struct catalog *catalog, unsigned feature) {
     return catalog->features[feature].at;
 }
 
 // The event id that a record of the kernel's carries, or 0. All attrs put it in the same place.
-static inline uint64_t catalog_id_of(const struct catalog *catalog, const struct record *record) {
+ALWAYS_INLINE uint64_t catalog_id_of(const struct catalog *catalog, const struct record *record) {
     const struct attr *first = catalog->attrs.items[0];
     if (record->type == RECORD_SAMPLE) return record_word(record, first->sample.id);
     if (!first->trailer.id || record->size < (uint64_t)RECORD_HEADER_SIZE + first->trailer.id)
@@ -51,7 +51,7 @@ static inline uint64_t catalog_id_of(const struct catalog *catalog, const struct
 }
 
 // The attr that lays out a record: the first one, unless its id says otherwise. There must be one.
-static inline const struct attr *catalog_attr_of(const struct catalog *catalog,
+ALWAYS_INLINE const struct attr *catalog_attr_of(const struct catalog *catalog,
                                                  const struct record *record) {
     const struct attr *first = catalog->attrs.items[0];
     if (catalog->attrs.count == 1 || record->type >= RECORD_ATTR) return first;

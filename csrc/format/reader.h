@@ -52,7 +52,7 @@ enum reader_step reader_next_slowly(struct reader *reader, struct record *record
 
 // Gives the next record, whose bytes last until the next call. Without `wait`, a pipe is read only
 // if that will not block. An error is a phrase to follow the path.
-static inline enum reader_step reader_next(struct reader *reader, struct record *record, bool wait,
+ALWAYS_INLINE enum reader_step reader_next(struct reader *reader, struct record *record, bool wait,
                                            perfclock_error *error) {
     struct cursor *rest = reader->unpacking ? &reader->inner.rest : &reader->outer.rest;
     struct record next = record_peek(*rest);

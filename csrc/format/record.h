@@ -15,22 +15,28 @@ struct record {
 enum { RECORD_PEEK_SIZE = 12 };
 #define RECORD_SIZE_LIMIT MIB(256)
 
-uint64_t record_unusual_size(struct record record, struct cursor after_header);
-
 // The record that begins at the cursor. Its size is not checked, against the cursor or at all.
-static inline struct record record_peek(struct cursor cursor) {
+ALWAYS_INLINE struct record record_peek(struct cursor cursor) {
     struct record record = {.bytes = cursor.at, .swapped = cursor.swapped};
-    struct cursor header = cursor_slice(&cursor, 1, RECORD_HEADER_SIZE);
+    if (UNLIKELY(cursor_left(&cursor) < RECORD_HEADER_SIZE)) return record;
+    struct cursor header = cursor_over(cursor.at, RECORD_HEADER_SIZE, cursor.swapped);
     record.type = cursor_u32(&header);
     record.misc = cursor_u16(&header);
     record.size = cursor_u16(&header);
-    if (UNLIKELY(record.type >= RECORD_TRACING_DATA))
-        record.size = record_unusual_size(record, cursor);
+    if (LIKELY(record.type < RECORD_TRACING_DATA)) return record;
+
+    if (record.type > RECORD_SIMPLEPERF_START && record.type < RECORD_SIMPLEPERF_END)
+        record.size |= (uint64_t)record.misc << 16;
+    // perf puts tracing data after a short record; old simpleperf puts it inside a long one.
+    if (record.type == RECORD_TRACING_DATA && record.size >= RECORD_PEEK_SIZE && record.size <= 16) {
+        cursor_take(&cursor, RECORD_HEADER_SIZE);
+        record.size += cursor_u32(&cursor);
+    }
     return record;
 }
 
 // Steps over the next record. False at the end, and if what is there is no whole record.
-static inline bool record_next(struct cursor *cursor, struct record *record) {
+ALWAYS_INLINE bool record_next(struct cursor *cursor, struct record *record) {
     *record = record_peek(*cursor);
     if (UNLIKELY(record->size < RECORD_HEADER_SIZE || record->size > cursor_left(cursor)))
         return false;
@@ -39,25 +45,25 @@ static inline bool record_next(struct cursor *cursor, struct record *record) {
 }
 
 // The bytes from `offset` to the end of the record.
-static inline struct cursor record_from(const struct record *record, uint64_t offset) {
+ALWAYS_INLINE struct cursor record_from(const struct record *record, uint64_t offset) {
     return cursor_ahead(cursor_over(record->bytes, record->size, record->swapped), offset);
 }
 
 // The word at an offset from an attr's plan, or 0 if it is absent or beyond the record.
-static inline uint64_t record_word(const struct record *record, uint64_t offset) {
+ALWAYS_INLINE uint64_t record_word(const struct record *record, uint64_t offset) {
     if (!offset || UNLIKELY(offset > record->size - 8)) return 0;
     struct cursor cursor = cursor_over(record->bytes + offset, 8, record->swapped);
     return cursor_u64(&cursor);
 }
 
 // Whether a record other than a sample ends with the trailer that its attr plans.
-static inline bool record_has_trailer(const struct record *record, const struct attr *attr) {
+ALWAYS_INLINE bool record_has_trailer(const struct record *record, const struct attr *attr) {
     return record->type < RECORD_ATTR && attr->trailer.size &&
            record->size >= (uint64_t)RECORD_HEADER_SIZE + attr->trailer.size;
 }
 
 // What lies between the header and the trailer. `attr` is NULL for a record of the recorder's.
-static inline struct cursor record_body(const struct record *record, const struct attr *attr) {
+ALWAYS_INLINE struct cursor record_body(const struct record *record, const struct attr *attr) {
     struct cursor body = record_from(record, RECORD_HEADER_SIZE);
     if (attr && record->type != RECORD_SAMPLE && record_has_trailer(record, attr))
         body.end -= attr->trailer.size;
@@ -66,6 +72,6 @@ static inline struct cursor record_body(const struct record *record, const struc
 
 // Whether this is a reading of a clock. Zero means that there is none, and times with the top bit
 // set are what perf puts on records that it wants sorted last.
-static inline bool time_is_real(uint64_t time_ns) {
+ALWAYS_INLINE bool time_is_real(uint64_t time_ns) {
     return (int64_t)time_ns > 0;
 }

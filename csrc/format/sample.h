@@ -31,7 +31,7 @@ struct sample {
 bool sample_parse(const struct attr *attr, const struct record *record, struct sample *sample);
 
 // The call chain alone.
-static inline struct cursor sample_callchain(const struct attr *attr, const struct record *record) {
+ALWAYS_INLINE struct cursor sample_callchain(const struct attr *attr, const struct record *record) {
     if (LIKELY((attr->tail & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN)) ==
                PERF_SAMPLE_CALLCHAIN)) {
         struct cursor rest = record_from(record, attr->sample.size);
@@ -43,7 +43,7 @@ static inline struct cursor sample_callchain(const struct attr *attr, const stru
 }
 
 // The raw data alone.
-static inline struct cursor sample_raw(const struct attr *attr, const struct record *record) {
+ALWAYS_INLINE struct cursor sample_raw(const struct attr *attr, const struct record *record) {
     uint64_t leading = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
     if (LIKELY((attr->tail & leading) == PERF_SAMPLE_RAW)) {
         struct cursor rest = record_from(record, attr->sample.size);
@@ -55,7 +55,7 @@ static inline struct cursor sample_raw(const struct attr *attr, const struct rec
 }
 
 // Whether the record is long enough for all its parts.
-static inline bool sample_is_whole(const struct attr *attr, const struct record *record) {
+ALWAYS_INLINE bool sample_is_whole(const struct attr *attr, const struct record *record) {
     if (!attr->tail) return record->size >= attr->sample.size;
     if (attr->tail == PERF_SAMPLE_CALLCHAIN)
         return record->size >= attr->sample.size + 8U && !sample_callchain(attr, record).overrun;

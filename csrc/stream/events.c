@@ -112,7 +112,9 @@ static bool events_tell_apart(perfclock_recording *recording, size_t first_new) 
 bool events_update(perfclock_recording *recording, perfclock_error *error) {
     struct catalog *catalog = &recording->catalog;
     size_t first_new = recording->events.count;
-    if (!first_new) feature_label_attrs(catalog);
+    if (!first_new && !feature_label_attrs(catalog))
+        warnings_add(&recording->warnings,
+                     "the header's event_desc section is broken, and was skipped");
     while (recording->events.count < catalog->attrs.count)
         if (!events_add(recording, catalog->attrs.items[recording->events.count]))
             return error_out_of_memory(error);

@@ -20,17 +20,6 @@ struct indexed_source {
     const perfclock_error *damage; // to report at the end, or NULL
 };
 
-static int extent_compare(const void *left_pointer, const void *right_pointer) {
-    const struct extent *left = left_pointer, *right = right_pointer;
-    return left->first != right->first ? COMPARE(left->first, right->first)
-                                       : COMPARE(left->offset, right->offset);
-}
-
-void part_sort_extents(struct part *part) {
-    if (part->extents.count)
-        qsort(part->extents.items, part->extents.count, sizeof(struct extent), extent_compare);
-}
-
 static bool extent_is_needed(const struct indexed_source *indexed, const struct extent *extent) {
     if (extent->last >= indexed->scan.first_ns) return true;
     if (indexed->has_history) return false;

@@ -61,7 +61,7 @@ static bool unpack(perfclock_recording *recording, const struct part *packed, st
         block_release(block);
     }
     source->free(source);
-    part_sort_extents(part);
+    part_arrange(part);
     return step == SOURCE_END;
 }
 

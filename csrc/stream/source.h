@@ -43,8 +43,6 @@ struct record_source *seeking_source_new(struct seek_index *index, const struct 
                                          const struct catalog *catalog, const perfclock_scan *scan);
 // Whether that would read few enough extents to keep them, which only the program's thread may do.
 bool seeking_is_short(const struct seek_part *part, const perfclock_scan *scan);
-// Puts extents in the order that these two need.
-void part_sort_extents(struct part *part);
 // A compressed part, from start to end.
 struct record_source *compressed_source_new(perfclock_recording *recording,
                                             const struct part *part);

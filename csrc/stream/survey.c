@@ -260,7 +260,7 @@ static int extent_compare(const void *left_pointer, const void *right_pointer) {
                                        : COMPARE(left->offset, right->offset);
 }
 
-static void part_arrange(struct part *part) {
+void part_arrange(struct part *part) {
     struct extent *extents = part->extents.items;
     size_t count = part->extents.count;
     if (count && !part->compressed) qsort(extents, count, sizeof *extents, extent_compare);

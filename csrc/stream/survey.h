@@ -64,6 +64,9 @@ void survey_end(perfclock_recording *recording, struct survey *survey, const str
 // Warns of losses and of records that were skipped.
 void survey_warn(perfclock_recording *recording, const struct survey *survey);
 
+// Puts a part's extents, given in the order of the file, as `struct part` describes them.
+void part_arrange(struct part *part);
+
 // Surveys all parts of a file. Damage is noted for passes to report after the records before it.
 void survey_file(perfclock_recording *recording);
 // Counts what compressed records hold, if that is still to do.
