@@ -28,7 +28,8 @@ ALWAYS_INLINE struct record record_peek(struct cursor cursor) {
     if (record.type > RECORD_SIMPLEPERF_START && record.type < RECORD_SIMPLEPERF_END)
         record.size |= (uint64_t)record.misc << 16;
     // perf puts tracing data after a short record; old simpleperf puts it inside a long one.
-    if (record.type == RECORD_TRACING_DATA && record.size >= RECORD_PEEK_SIZE && record.size <= 16) {
+    if (record.type == RECORD_TRACING_DATA && record.size >= RECORD_PEEK_SIZE &&
+        record.size <= 16) {
         cursor_take(&cursor, RECORD_HEADER_SIZE);
         record.size += cursor_u32(&cursor);
     }

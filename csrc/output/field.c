@@ -100,6 +100,7 @@ static void write_addr(struct piece *piece, const perfclock_row *row, const perf
 
 static void append_name(const struct piece *piece, const perfclock_name *name, struct buffer *out) {
     if (!name) return write_nil(out);
+    if (piece->style.precision < 0) return text_append_name(out, name);
     field_append_text(piece, name->text, name->length, out);
 }
 
@@ -151,9 +152,9 @@ static const struct field {
     enum variant variant;
     char align;
 } fields[] = {
-    {"when", write_when, SCOPE_ROW, WALL, '<'},
-    {"wall", write_seconds, SCOPE_ROW, WALL, '>'},
-    {"time", write_seconds, SCOPE_ROW, TIME, '>'},
+    {"when", write_when, SCOPE_WALL, WALL, '<'},
+    {"wall", write_seconds, SCOPE_WALL, WALL, '>'},
+    {"time", write_seconds, SCOPE_TIME, TIME, '>'},
     {"elapsed", write_seconds, SCOPE_ROW, ELAPSED, '>'},
     {"cpu_seconds", write_seconds, SCOPE_ROW, CPU_SECONDS, '>'},
     {"wall_ns", write_integer, SCOPE_ROW, WALL, '>'},
@@ -198,6 +199,8 @@ bool perfclock_line_add_field(perfclock_line *line, const char *key, const perfc
         piece.write = field->write;
         piece.scope = field->scope;
         piece.variant = (int)field->variant;
+        piece.decimals =
+            field->write == write_when || style->precision < 0 ? 9 : MIN(style->precision, 9);
         piece.pads_bytes =
             field->align == '>' || (field->write == write_when && !style->time_format);
         if (!style->align) piece.style.align = field->align;
@@ -206,6 +209,7 @@ bool perfclock_line_add_field(perfclock_line *line, const char *key, const perfc
         piece.state =
             time_format_new((struct text){style->time_format, strlen(style->time_format)}, error);
         piece.free_state = free_time_format;
+        piece.scope = SCOPE_ROW; // the format remembers its own seconds
         if (!piece.state) return false;
     }
     return line_add(line, piece) || error_out_of_memory(error);

@@ -1,6 +1,7 @@
 #include "output/line.h"
 
 #include "base/map.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -13,10 +14,18 @@ enum { COPY_UNIT = 32, MEMO_UNIT = 96 };
 // How many rows ahead to ask for a slot of the memo; its text is asked for half as far ahead.
 enum { LOOKAHEAD_ROWS = 8 };
 
+// The text of a step during one second, around the place of its decimals.
+struct second_text {
+    uint64_t start_ns, span_ns; // the span is a second, or 0 until there is a text
+    uint8_t before_length, after_length, decimals;
+    char before[2 * COPY_UNIT], after[COPY_UNIT];
+};
+
 // Neighbouring pieces of one scope, with the constants among them.
 struct step {
     enum scope scope;
     size_t first, end;
+    struct second_text second;
 };
 
 struct perfclock_line {
@@ -70,15 +79,17 @@ bool line_add(perfclock_line *line, struct piece piece) {
     line->frames_only &= piece.scope == SCOPE_FRAME || piece.scope == SCOPE_CONSTANT;
     size_t end = line->pieces.count;
     struct step *last = line->steps.count ? &line->steps.items[line->steps.count - 1] : NULL;
-    bool joins = last && (last->scope == piece.scope || last->scope == SCOPE_CONSTANT ||
+    bool timed = piece.scope == SCOPE_WALL || piece.scope == SCOPE_TIME; // one such piece to a step
+    bool joins = last && ((last->scope == piece.scope && !timed) || last->scope == SCOPE_CONSTANT ||
                           piece.scope == SCOPE_CONSTANT);
     // A constant after a piece that is written afresh goes with whatever follows it instead.
     if ((!joins || (last->scope == SCOPE_ROW && piece.scope == SCOPE_CONSTANT)) &&
-        !ARRAY_PUSH(&line->steps, (struct step){piece.scope, end - 1, end}))
+        !ARRAY_PUSH(&line->steps, (struct step){piece.scope, end - 1, .end = end}))
         return false;
     last = &line->steps.items[line->steps.count - 1];
     last->end = end;
     if (piece.scope != SCOPE_CONSTANT) last->scope = piece.scope;
+    if (timed) last->second.decimals = piece.decimals;
     if (piece.scope == SCOPE_CODE || piece.scope == SCOPE_FRAME)
         line->own_address_salt = step_salt(last);
     return true;
@@ -144,9 +155,8 @@ static void pad(const struct piece *piece, struct buffer *out, size_t start) {
     out->length += missing;
 }
 
-static inline void write_pieces(perfclock_line *line, const struct step *step,
-                                const perfclock_row *row, const perfclock_frame *frame,
-                                struct buffer *out) {
+static void write_pieces(perfclock_line *line, const struct step *step, const perfclock_row *row,
+                         const perfclock_frame *frame, struct buffer *out) {
     for (size_t index = step->first; index < step->end; index++) {
         struct piece *piece = &line->pieces.items[index];
         size_t start = out->length;
@@ -192,6 +202,50 @@ static void remember(perfclock_line *line, uint64_t first, uint64_t second,
     if (length) buffer_commit(texts, mempcpy(room, out->data + start, length));
 }
 
+// Keeps the text that was written for a time, if it is plain where its decimals are.
+static void remember_second(struct second_text *second, uint64_t ns, const char *text,
+                            size_t length) {
+    char sought[TEXT_NUMBER_ROOM] = ".";
+    text_nine_digits(sought + 1, (uint32_t)(ns % NS_PER_SECOND));
+    size_t size = 1U + second->decimals;
+    const char *dot = memmem(text, length, sought, size);
+    size_t before = dot ? (size_t)(dot + 1 - text) : 0, after = length - before - second->decimals;
+    if (!dot || before > sizeof second->before || after > sizeof second->after ||
+        memmem(dot + 1, length - before, sought, size))
+        return;
+    second->start_ns = ns - ns % NS_PER_SECOND;
+    second->span_ns = NS_PER_SECOND;
+    second->before_length = (uint8_t)before;
+    second->after_length = (uint8_t)after;
+    memcpy(second->before, text, before);
+    memcpy(second->after, dot + size, after);
+}
+
+static void write_new_second(perfclock_line *line, struct step *step, const perfclock_row *row,
+                             int64_t ns, struct buffer *out) {
+    size_t start = out->length;
+    write_pieces(line, step, row, NULL, out);
+    if (ns > 0 && !out->failed)
+        remember_second(&step->second, (uint64_t)ns, out->data + start, out->length - start);
+}
+
+// `ns` is 0 if the row has no such time.
+ALWAYS_INLINE void write_time_step(perfclock_line *line, struct step *step,
+                                   const perfclock_row *row, int64_t ns, struct buffer *out) {
+    const struct second_text *second = &step->second;
+    uint64_t fraction = (uint64_t)ns - second->start_ns;
+    char *at = ns && fraction < second->span_ns
+                   ? buffer_reserve(out, sizeof *second + TEXT_NUMBER_ROOM)
+                   : NULL;
+    if (UNLIKELY(!at)) return write_new_second(line, step, row, ns, out);
+    size_t before = second->before_length, decimals = second->decimals,
+           after = second->after_length;
+    memcpy(at, second->before, sizeof second->before);
+    text_nine_digits(at + before, (uint32_t)fraction);
+    memcpy(at + before + decimals, second->after, sizeof second->after);
+    out->length += before + decimals + after;
+}
+
 static inline void write_task_step(perfclock_line *line, const struct step *step,
                                    const perfclock_row *row, struct buffer *out) {
     uint64_t ids = (uint64_t)(uint32_t)row->pid << 32 | (uint32_t)row->tid;
@@ -204,19 +258,23 @@ static inline void write_task_step(perfclock_line *line, const struct step *step
     remember(line, ids, rest, out, start);
 }
 
-// Writes a step for the frame at an address, or with `each_frame`, for all that are inlined there.
-static inline void write_call_step(perfclock_line *line, const struct step *step,
-                                   const perfclock_row *row, struct call call, bool each_frame,
-                                   struct buffer *out) {
-    uint64_t key = call_key(row, call) + step_salt(step);
-    if (LIKELY(recall(line, call.address, key, out))) return;
+static void write_new_call(perfclock_line *line, const struct step *step, const perfclock_row *row,
+                           struct call call, bool each_frame, struct buffer *out) {
     size_t start = out->length;
     const perfclock_frame *frame = call_frame(row, call);
     bool changes = frame->changes;
     for (; frame; frame = each_frame ? frame->outer : NULL)
         if (!each_frame || frame->resolved || !line->hide_unresolved)
             write_pieces(line, step, row, frame, out);
-    if (!changes) remember(line, call.address, key, out, start);
+    if (!changes) remember(line, call.address, call_key(row, call) + step_salt(step), out, start);
+}
+
+// Writes a step for the frame at an address, or with `each_frame`, for all that are inlined there.
+ALWAYS_INLINE void write_call_step(perfclock_line *line, const struct step *step,
+                                   const perfclock_row *row, struct call call, bool each_frame,
+                                   struct buffer *out) {
+    if (UNLIKELY(!recall(line, call.address, call_key(row, call) + step_salt(step), out)))
+        write_new_call(line, step, row, call, each_frame, out);
 }
 
 // The frame at one depth of inlining. It is looked up for each use, since other lookups end its
@@ -237,6 +295,11 @@ static inline void write_steps(perfclock_line *line, const perfclock_row *row,
     ARRAY_EACH (step, &line->steps) {
         if (step->scope == SCOPE_TASK)
             write_task_step(line, step, row, out);
+        else if (step->scope == SCOPE_WALL)
+            write_time_step(line, step, row, row->has & PERFCLOCK_HAS_WALL ? row->wall_ns : 0, out);
+        else if (step->scope == SCOPE_TIME)
+            write_time_step(line, step, row,
+                            row->has & PERFCLOCK_HAS_TIME ? (int64_t)row->time_ns : 0, out);
         else if (step->scope == SCOPE_CODE && LIKELY(row->has & PERFCLOCK_HAS_IP))
             write_call_step(line, step, row, row_call(row), false, out);
         else

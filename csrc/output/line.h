@@ -13,6 +13,8 @@ enum scope {
     SCOPE_TASK,  // the row's event, type, comm, pid, tid and cpu
     SCOPE_CODE,  // the frame of the sample's own address
     SCOPE_FRAME, // a frame of its stack; the line is repeated for each
+    SCOPE_WALL,  // the second of the row's wall time, and after a '.' some `decimals` of it, cut
+    SCOPE_TIME,  // the same for its event time
     SCOPE_ROW,   // anything about the row
 };
 
@@ -27,8 +29,9 @@ struct piece {
     enum scope scope;
     perfclock_style style; // the line pads; the rest is the writer's to heed
     bool pads_bytes;       // as printf does, rather than characters
-    perfclock_zone *zone;  // the line's
-    int variant;           // these are the writer's own
+    uint8_t decimals;
+    perfclock_zone *zone; // the line's
+    int variant;          // these are the writer's own
     void *state;
     void (*free_state)(void *state);
 };
