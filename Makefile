@@ -119,6 +119,7 @@ bench: all ## time perfclock against its peers; takes ONLY=pattern SEED=n SECOND
 	@$(WITH_BUILD) luajit spec/bench/main.lua $(if $(ONLY),--only '$(ONLY)') \
 	  $(if $(SEED),--seed '$(SEED)') $(if $(SECONDS),--seconds '$(SECONDS)') \
 	  $(if $(RUNS),--runs '$(RUNS)') $(if $(INPUTS),--inputs '$(INPUTS)')
+	@$(if $(ONLY),,$(WITH_BUILD) luajit spec/bench/recording_cost.lua $(RUNS))
 
 .PHONY: man
 man: all ## write doc/perfclock.1 anew from the commands' own declarations

@@ -32,17 +32,17 @@ describe("the shop's recording #portable", function()
 end)
 
 describe("the demo", function()
-  it("records where perf can", function()
+  it("records where it may", function()
     need.events()
     local stdout = shell.check { "examples/run-demo", shell.temp_dir() }
     assert.matches("\n%d+%-%d+%-%d+T[^\n]* shop %d+  scan_index [^\n]*main", stdout)
     assert.not_matches(RECORDING, stdout, 1, true)
   end)
 
-  it("reads the kept recording where perf is denied", function()
+  it("reads the kept recording where recording is denied", function()
     local folder = shell.temp_dir()
-    shell.write(folder .. "/perf", "#!/bin/sh\necho 'No permission' >&2\nexit 255\n")
-    shell.check { "chmod", "+x", folder .. "/perf" }
+    shell.write(folder .. "/perfclock", "#!/bin/sh\necho 'No permission' >&2\nexit 255\n")
+    shell.check { "chmod", "+x", folder .. "/perfclock" }
     local env = { TZ = "UTC", PATH = folder .. ":" .. os.getenv "PATH" }
     local stdout = shell.check({ "examples/run-demo", folder }, { env = env })
     check_lines(shell.lines(stdout:match "\n%$ luajit [^\n]*\n(.*)"))

@@ -142,7 +142,8 @@ void survey_warn(perfclock_recording *recording, const struct survey *survey) {
         const char *what, *why;
     } findings[] = {
         {survey_totals(survey).lost, "record",
-         "lost while recording; larger rings (-m) lose fewer"},
+         survey->lost ? "lost while recording; larger rings (-m) lose fewer"
+                      : "lost while recording, by the kernel's count"},
         {survey->unknown, "record", "of an unknown type, and not decoded"},
         {survey->strangers, "sample", "of an unknown event, and taken for the first event's"},
         {survey->garbled, "record", "too short for a mark or a clock snapshot, and skipped"},
