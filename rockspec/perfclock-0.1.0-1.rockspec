@@ -23,7 +23,7 @@ dependencies = { "lua == 5.1", "lua-cjson", "argparse" }
 external_dependencies = {
   LIBDW = { header = "elfutils/libdw.h", library = "dw" },
   LIBELF = { header = "libelf.h", library = "elf" },
-  LIBIBERTY = { header = "libiberty/demangle.h", library = "iberty" },
+  LIBIBERTY = { header = "libiberty/demangle.h" }, -- static, so a packed rock needs no library
   LIBLZMA = { header = "lzma.h", library = "lzma" },
   LIBTRACEEVENT = { header = "traceevent/event-parse.h", library = "traceevent" },
   LIBZSTD = { header = "zstd.h", library = "zstd" },
@@ -37,7 +37,7 @@ build = {
     CFLAGS = "$(CFLAGS)",
     CPPFLAGS = "-I$(LIBDW_INCDIR) -I$(LIBELF_INCDIR) -I$(LIBIBERTY_INCDIR) -I$(LIBLZMA_INCDIR) "
       .. "-I$(LIBTRACEEVENT_INCDIR) -I$(LIBZSTD_INCDIR) -I$(ZLIB_INCDIR)",
-    LDFLAGS = "-L$(LIBDW_LIBDIR) -L$(LIBELF_LIBDIR) -L$(LIBIBERTY_LIBDIR) -L$(LIBLZMA_LIBDIR) "
+    LDFLAGS = "-L$(LIBDW_LIBDIR) -L$(LIBELF_LIBDIR) -L$(LIBLZMA_LIBDIR) "
       .. "-L$(LIBTRACEEVENT_LIBDIR) -L$(LIBZSTD_LIBDIR) -L$(ZLIB_LIBDIR)",
   },
   install_variables = {

@@ -62,6 +62,7 @@ typedef struct perfclock_event {
     const perfclock_name *name;  // without modifiers, unless another event's would be the same
     const perfclock_name *label; // as perf prints it
     const char *unit;            // of its period, or NULL
+    uint64_t fixed_period;       // of samples that carry none; 1 if it is not known
     uint32_t index;
     uint16_t has;
     bool counts_ns; // it is a clock event

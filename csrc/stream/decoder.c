@@ -29,7 +29,7 @@ struct decoder {
     bool past_window;
 };
 
-static inline void decode_time(struct decoder *decoder, perfclock_row *row) {
+ALWAYS_INLINE void decode_time(struct decoder *decoder, perfclock_row *row) {
     row->wall_ns = row->elapsed_ns = 0;
     if (UNLIKELY(!time_is_real(row->time_ns))) return;
     if (LIKELY(decoder->start_ns)) {
@@ -41,7 +41,7 @@ static inline void decode_time(struct decoder *decoder, perfclock_row *row) {
         row->has |= PERFCLOCK_HAS_WALL;
 }
 
-static inline bool in_windows(const struct decoder *decoder, const perfclock_row *row) {
+ALWAYS_INLINE bool in_windows(const struct decoder *decoder, const perfclock_row *row) {
     const perfclock_scan *scan = &decoder->scan;
     if (LIKELY(!decoder->needs)) return true;
     return (row->has & decoder->needs) == decoder->needs && time_is_real(row->time_ns) &&
@@ -50,8 +50,8 @@ static inline bool in_windows(const struct decoder *decoder, const perfclock_row
 }
 
 // Two 32-bit fields that share a word of a sample or a trailer; -1 each if it is absent.
-static inline void take_pair(const struct record *record, uint64_t offset, int32_t *first,
-                             int32_t *second) {
+static void take_pair(const struct record *record, uint64_t offset, int32_t *first,
+                      int32_t *second) {
     *first = *second = -1;
     if (!offset || UNLIKELY(offset > record->size - 8)) return;
     struct cursor pair = cursor_over(record->bytes + offset, 8, record->swapped);
@@ -83,27 +83,39 @@ static bool join_deferred(struct decoder *decoder, struct batch *batch, perfcloc
     return held;
 }
 
+// A field of a sample that is known to be as long as its plan, or a stand-in for one that is
+// absent.
+ALWAYS_INLINE uint64_t planned_u64(const struct record *record, size_t offset, uint64_t absent) {
+    struct cursor field = cursor_over(record->bytes + offset, 8, record->swapped);
+    return offset ? cursor_u64(&field) : absent;
+}
+
+ALWAYS_INLINE int32_t planned_s32(const struct record *record, size_t offset, size_t within) {
+    struct cursor field = cursor_over(record->bytes + offset + within, 4, record->swapped);
+    return offset ? (int32_t)cursor_u32(&field) : -1;
+}
+
 enum outcome { ROW_KEPT, ROW_SKIPPED, ROW_FAILED };
 
-static inline enum outcome decode_sample(struct decoder *decoder, struct batch *batch,
+ALWAYS_INLINE enum outcome decode_sample(struct decoder *decoder, struct batch *batch,
                                          const struct record *record, perfclock_row *row) {
     const perfclock_event *event = row->event;
     const struct attr *attr = event->attr;
-    if (UNLIKELY(attr->is_clock_reference)) return ROW_SKIPPED;
+    const struct field_offsets offsets = attr->sample;
+    // The survey found it whole, so it can be short only if the file has changed since.
+    if (UNLIKELY(attr->is_clock_reference || record->size < offsets.size)) return ROW_SKIPPED;
     row->has = event->has;
-    row->time_ns = record_word(record, attr->sample.time);
+    row->time_ns = planned_u64(record, offsets.time, 0);
     if (UNLIKELY(!decoder->start_ns) && time_is_real(row->time_ns))
         decoder->start_ns = row->time_ns;
     decode_time(decoder, row);
     if (!in_windows(decoder, row)) return ROW_SKIPPED;
 
-    int32_t reserved;
-    take_pair(record, attr->sample.tid, &row->pid, &row->tid);
-    take_pair(record, attr->sample.cpu, &row->cpu, &reserved);
-    row->ip = record_word(record, attr->sample.ip);
-    row->period = attr->sample.period               ? record_word(record, attr->sample.period)
-                  : row->has & PERFCLOCK_HAS_PERIOD ? attr->fields.sample_period
-                                                    : 1;
+    row->pid = planned_s32(record, offsets.tid, 0);
+    row->tid = planned_s32(record, offsets.tid, 4);
+    row->cpu = planned_s32(record, offsets.cpu, 0);
+    row->ip = planned_u64(record, offsets.ip, 0);
+    row->period = planned_u64(record, offsets.period, event->fixed_period);
     struct task *task = tasks_get(&decoder->tasks, row->pid, row->tid);
     if (UNLIKELY(!task)) return ROW_FAILED;
     struct process *process = task->process;
@@ -158,7 +170,8 @@ static bool identify_other(const struct record *record, perfclock_row *row) {
     return true;
 }
 
-static enum outcome decode_other(struct decoder *decoder, uint64_t key, perfclock_row *row) {
+__attribute__((noinline)) static enum outcome decode_other(struct decoder *decoder, uint64_t key,
+                                                           perfclock_row *row) {
     const struct attr *attr = row->event->attr;
     struct record record = row_record(row);
     if (record.type == RECORD_CALLCHAIN_DEFERRED) order_forget_deferred(decoder->order, &record);
@@ -182,10 +195,10 @@ static enum outcome decode_other(struct decoder *decoder, uint64_t key, perfcloc
 }
 
 // Decodes the records that may go now, until the batch is full. False when out of memory.
-static bool decode_ready(struct decoder *decoder, struct batch *batch) {
+ALWAYS_INLINE bool decode_ready_in_order(struct decoder *decoder, struct batch *batch,
+                                         bool swapped) {
     struct order *order = decoder->order;
     perfclock_recording *recording = decoder->recording;
-    bool swapped = recording->catalog.swapped;
     for (struct run *run; !batch_is_full(batch) && (run = order_peek(order));) {
         struct block_entry entry = *run->next;
         if (UNLIKELY(entry.key > decoder->last_key)) return decoder->past_window = true;
@@ -220,6 +233,12 @@ static bool decode_ready(struct decoder *decoder, struct batch *batch) {
         batch->record_bytes += row->size;
     }
     return true;
+}
+
+// The loop is compiled once for each byte order.
+static bool decode_ready(struct decoder *decoder, struct batch *batch) {
+    return decoder->recording->catalog.swapped ? decode_ready_in_order(decoder, batch, true)
+                                               : decode_ready_in_order(decoder, batch, false);
 }
 
 static enum feed_step decoder_end(struct decoder *decoder, perfclock_error *error) {

@@ -73,6 +73,7 @@ static bool events_add(perfclock_recording *recording, const struct attr *attr) 
     if (!event) return false;
     *event = (perfclock_event){
         .index = attr->index, .has = attr_has(attr), .attr = attr, .recording = recording};
+    event->fixed_period = attr->fields.freq ? 1 : MAX(attr->fields.sample_period, 1);
     event->counts_ns =
         is_software(attr, PERF_COUNT_SW_CPU_CLOCK) || is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
     event->unit = event->counts_ns ? "ns" : attr->unit;
