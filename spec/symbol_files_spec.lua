@@ -106,10 +106,28 @@ describe("a binary that is not the recorded one", function()
     shell.check { "mkfifo", program }
     assert.matches("not a regular file", only_warning(path, program))
   end)
+
+  it("is listed by info, with its share of the samples and the reason", function()
+    local program, path = scene()
+    rebuild(program)
+    local row = naming.open(path):unresolved()[1]
+    assert.equal(program, row.dso)
+    assert.is_true(row.percent > 80)
+    local line = build.perfclock({ "info", path }):match "[^\n]*%%[^\n]*has build id[^\n]*"
+    assert.matches(program, line, 1, true)
+  end)
 end)
 
 describe("a stripped binary", function()
   local LINES = "{sym} {frame.sym} {frame.file} {frame.line}"
+
+  it("has no names, and no warning", function()
+    local program, path = scene()
+    shell.check { need.tool "strip", program }
+    local counts, warnings = naming.counts(path, program)
+    assert.same({ nil, {} }, { counts.descend, warnings })
+    assert.matches("stripped", naming.open(path):unresolved()[1].reason)
+  end)
 
   for how, flags in pairs { ["its build id"] = {}, ["a checksum"] = { "-Wl,--build-id=none" } } do
     it("is named through .gnu_debuglink, checked by " .. how, function()
@@ -123,6 +141,17 @@ describe("a stripped binary", function()
       assert.is_nil(naming.counts(path, program).descend)
     end)
   end
+
+  it("is named, with lines, from a compressed debug file found by build id", function()
+    local program, path = scene { "-g" }
+    local expected, symfs = printed(path, program, LINES), shell.temp_dir()
+    assert.matches("calls.c %d", expected)
+    local debug_file = by_id(symfs .. "/usr/lib/debug", program, ".debug")
+    split_off_debug_file(program, debug_file, { "--compress-debug-sections=zlib" })
+    assert.equal(expected, printed(path, program, LINES, { "--symfs", symfs }))
+    os.remove(program)
+    assert.equal(expected, printed(path, program, LINES, { "--symfs", symfs }))
+  end)
 
   it("is named from perf's cache in the home folder", function()
     local program, path = scene()

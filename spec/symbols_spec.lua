@@ -193,6 +193,18 @@ describe("symbols of the kernel", function()
     assert.matches("not of the running kernel", table.concat(warnings))
   end)
 
+  it("come from a vmlinux and a module's file under symfs", function()
+    local symfs = shell.temp_dir()
+    local source = shell.write(shell.temp_path "kernel.c", "void _text(void){} void idle(void){}")
+    local flags = { "-g", "-nostdlib", "-static", "-Wl,-e,_text" }
+    shell.check(shell.join({ need.tool "cc", source, "-o", symfs .. "/vmlinux" }, flags))
+    shell.check { "cc", "-c", source, "-o", symfs .. "/example.ko" }
+    local offset = naming.addresses(symfs .. "/example.ko").idle
+    local path = kernel_file({ TEXT + offset, MODULE + offset }, "/example.ko"):write()
+    assert.same({ "idle", "idle" }, (naming.symbols(path, { symfs = symfs })))
+    assert.equal("idle", naming.symbols(path, { vmlinux = symfs .. "/vmlinux" })[1])
+  end)
+
   it("include what KSYMBOL records announce", function()
     local file, program = kernel_file {}, MODULE + 0x100000
     file:ksymbol { address = program, size = 0x80, kind = 1, name = "bpf_prog_1a_drop", time = 1 }

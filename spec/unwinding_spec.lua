@@ -152,6 +152,20 @@ describe("DWARF stacks", function()
     check_stacks(long, { sym = "descend" }, " descend main .* _start$")
   end)
 
+  it("are printed by script as perf prints them", function()
+    local path = naming.record({ optimised "calls", "deep" }, DWARF)
+    local fields = { "--no-inline", "-F", "comm,ip,sym,symoff,dso" }
+    local function in_descend(text)
+      local samples = {}
+      for sample in text:gmatch "(.-)\n\n" do
+        if sample:find "^[^\n]*\n[^\n]* descend" then table.insert(samples, sample) end
+      end
+      return samples
+    end
+    local ours = build.perfclock(shell.join({ "script", path }, fields))
+    compare.lists(in_descend(perf.script(path, fields)), in_descend(ours))
+  end)
+
   for _, protection in ipairs { "none", "standard" } do
     it("are unwound for aarch64, with branch protection " .. protection, function()
       local program = shell.temp_path "snapshot"

@@ -23,6 +23,9 @@ enum variant {
     OFFSET,
     KERNEL,
     INLINED,
+    TRUNCATED,
+    SOURCE_FILE,
+    SOURCE_LINE,
     SYMBOL,
     OBJECT,
     EVENT,
@@ -123,10 +126,16 @@ static void write_frame(struct piece *piece, const perfclock_row *row, const per
                         struct buffer *out) {
     (void)row;
     if (!frame || (piece->variant == OFFSET && !frame->resolved)) return write_nil(out);
+    uint32_t line;
     switch (piece->variant) {
     case IP: return append_address(out, frame->ip);
     case OFFSET: return buffer_printf(out, "%llu", (unsigned long long)frame->offset);
     case KERNEL: return buffer_append_string(out, frame->kernel ? "true" : "false");
+    case TRUNCATED: return buffer_append_string(out, frame->truncated ? "true" : "false");
+    case SOURCE_FILE: return append_name(piece, perfclock_code_source(&frame->code, &line), out);
+    case SOURCE_LINE:
+        perfclock_code_source(&frame->code, &line);
+        return line ? buffer_printf(out, "%u", line) : write_nil(out);
     case INLINED: return buffer_append_string(out, frame->outer ? "true" : "false");
     default:
         return append_name(piece, piece->variant == SYMBOL ? frame->symbol : frame->object, out);
@@ -182,6 +191,9 @@ static const struct field {
     {"frame.dso", write_frame, SCOPE_FRAME, OBJECT, '<'},
     {"frame.kernel", write_frame, SCOPE_FRAME, KERNEL, '<'},
     {"frame.inlined", write_frame, SCOPE_FRAME, INLINED, '<'},
+    {"frame.truncated", write_frame, SCOPE_FRAME, TRUNCATED, '<'},
+    {"frame.file", write_frame, SCOPE_FRAME, SOURCE_FILE, '<'},
+    {"frame.line", write_frame, SCOPE_FRAME, SOURCE_LINE, '>'},
 };
 
 static void free_time_format(void *format) {

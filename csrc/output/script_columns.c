@@ -104,6 +104,7 @@ void script_append_stamp(perfclock_script *script, const struct script_layout *l
 }
 
 void script_append_symbol(const perfclock_frame *frame, bool with_offset, struct buffer *out) {
+    if (frame->truncated) return buffer_append_string(out, "[unknown]"); // as perf marks it
     text_append_name(out, frame->symbol);
     char *room = frame->resolved && with_offset ? buffer_reserve(out, 3 + TEXT_NUMBER_ROOM) : NULL;
     if (room) buffer_commit(out, text_hexadecimal(mempcpy(room, "+0x", 3), frame->offset));
@@ -166,7 +167,7 @@ void script_write_frame(struct piece *piece, const perfclock_row *row, const per
                         struct buffer *out) {
     // Where perf unwinds a stack itself, it shows only what lies in some mapping.
     bool unwound = !frame->kernel && attr_samples(row->event->attr, PERF_SAMPLE_STACK_USER);
-    if (frame->truncated || (unwound && !frame->mapped)) return;
+    if (unwound && !frame->mapped && !frame->truncated) return;
     buffer_append_byte(out, '\t');
     append_address(frame->kernel ? frame->ip : frame->object_offset, out);
     append_names(piece, frame, out);

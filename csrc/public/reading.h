@@ -5,7 +5,7 @@
 typedef struct perfclock_recording perfclock_recording;
 
 typedef struct perfclock_open_options {
-    const char *symfs, *kallsyms; // or NULL
+    const char *symfs, *kallsyms, *vmlinux; // or NULL
     bool demangle, inline_frames;
     int64_t offset_ns; // added to wall times
 } perfclock_open_options;

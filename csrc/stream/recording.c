@@ -17,8 +17,10 @@ perfclock_recording *recording_new(const char *path, const perfclock_open_option
                                    perfclock_error *error) {
     perfclock_recording *recording = calloc(1, sizeof *recording);
     if (!recording) return error_out_of_memory(error), NULL;
-    struct library_options finding = {
-        .symfs = options->symfs, .kallsyms = options->kallsyms, .demangle = options->demangle};
+    struct library_options finding = {.symfs = options->symfs,
+                                      .kallsyms = options->kallsyms,
+                                      .vmlinux = options->vmlinux,
+                                      .demangle = options->demangle};
     recording->shares = 1;
     recording->stream_descriptor = -1;
     recording->reference.offset_ns = options->offset_ns;

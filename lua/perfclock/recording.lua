@@ -13,6 +13,7 @@ local C = core.C
 ---@field offset perfclock.Duration? added to wall times
 ---@field symfs string? a folder to look for binaries and symbols in
 ---@field kallsyms string? a copy of the recorded kernel's /proc/kallsyms
+---@field vmlinux string? the recorded kernel's image
 ---@field inline boolean? expand inlined functions into frames of their own
 ---@field demangle boolean? by default true
 ---@field quiet boolean? keep warnings off standard error
@@ -40,6 +41,7 @@ Recording.OPTIONS = {
   offset = true,
   symfs = "string",
   kallsyms = "string",
+  vmlinux = "string",
   inline = "boolean",
   demangle = "boolean",
   quiet = "boolean",
@@ -52,6 +54,7 @@ function Recording.core_options(options)
   return ffi.new("perfclock_open_options", {
     symfs = options.symfs,
     kallsyms = options.kallsyms,
+    vmlinux = options.vmlinux,
     demangle = options.demangle ~= false,
     inline_frames = options.inline or false,
     offset_ns = offset and require("perfclock.time.duration").parse(offset, "option 'offset'"),
@@ -102,6 +105,7 @@ function Recording.open(path, options)
   message = message
     or unreadable(options.symfs, "symfs")
     or unreadable(options.kallsyms, "kallsyms")
+    or unreadable(options.vmlinux, "vmlinux")
   if message or not zone then return nil, message end
   local handle = C.perfclock_recording_open(path, Recording.core_options(options), core.error)
   if handle == nil then return nil, core.message() end

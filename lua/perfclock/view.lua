@@ -51,6 +51,8 @@ local ELSEWHERE = {
   diff = "perfclock.summary",
   at = "perfclock.summary",
   export = "perfclock.export",
+  unresolved = "perfclock.symbols",
+  archive = "perfclock.symbols",
 }
 
 ---The names of a view's methods and properties, as keys.

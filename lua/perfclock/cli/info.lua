@@ -107,17 +107,19 @@ end
 ---Reads a stream to its end, since only then are its totals final.
 ---@param view perfclock.View
 ---@return number
+---@return perfclock.Unresolved[]
 local function count_samples(view)
-  local recording = view._inputs[1].recording
-  if recording:is_stream() then return view:count() end
-  return tonumber(recording:totals().samples) --[[@as number]]
+  local unresolved = require("perfclock.symbols").unresolved(view)
+  return tonumber(view._inputs[1].recording:totals().samples), --[[@as number]]
+    unresolved
 end
 
 ---@param view perfclock.View
 ---@param everything boolean?
 ---@return string
 local function as_text(view, everything)
-  local recording, lines, samples = view._inputs[1].recording, {}, count_samples(view)
+  local recording, lines = view._inputs[1].recording, {}
+  local samples, unresolved = count_samples(view)
   add(lines, "file", ("%s (%s)"):format(recording.path, storage(details.file(recording))))
   add_machine(lines, view.info)
   lines[#lines + 1] = ""
@@ -126,6 +128,9 @@ local function as_text(view, everything)
   add(lines, "samples", ("%d"):format(samples))
   add(lines, "lost", ("%d"):format(view.lost))
   add(lines, "complete", view.complete and "yes" or "no")
+  for index, object in ipairs(unresolved) do
+    add(lines, index == 1 and "no symbols" or "", object)
+  end
   for _, event in ipairs(view.events) do
     add_event(lines, event)
   end
@@ -159,7 +164,7 @@ end
 ---@param view perfclock.View
 ---@return string
 local function as_json(view)
-  local samples = count_samples(view)
+  local samples, unresolved = count_samples(view)
   local clock, span = view.clock, view.span
   return json {
     file = view._inputs[1].recording.path,
@@ -174,6 +179,7 @@ local function as_json(view)
     },
     span = { from = plain_moment(span.from), to = plain_moment(span.to), seconds = span.seconds },
     samples = samples,
+    unresolved = unresolved,
     lost = view.lost,
     complete = view.complete,
     warnings = view.warnings,
