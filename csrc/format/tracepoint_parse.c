@@ -86,11 +86,22 @@ static void append_print_format(struct buffer *out, const char *at, const char *
     }
 }
 
+// The library crashes on an array's brackets unless it can read up to the closing one.
+static bool brackets_are_sound(const char *at, const char *end) {
+    bool open = false;
+    for (; at < end; at++) {
+        if (open && (*at < ' ' || *at > '~' || *at == '"' || *at == '\'')) return false;
+        if (*at == '[' || *at == ']') open = *at == '[';
+    }
+    return !open;
+}
+
 struct tep_event *tracepoint_parse(const struct tracepoint *tracepoint, bool with_print_format) {
     struct text format = tracepoint->format;
     if (format.length > FORMAT_LIMIT) return NULL;
     const char *end = format.start + format.length;
     const char *print = memmem(format.start, format.length, "\nprint fmt:", 11);
+    if (!brackets_are_sound(format.start, print ? print : end)) return NULL;
     struct buffer copy = {0};
     buffer_append(&copy, format.start, (size_t)((print ? print : end) - format.start));
     if (with_print_format && print)
