@@ -166,6 +166,9 @@ describe("a broken optional section #portable", function()
     ["a section that claims 3 GB"] = function(file)
       file:feature("hostname", "example", 3e9)
     end,
+    ["event names that claim 4 billion events"] = function(file)
+      file:feature(12, file:pack("u32 u32 c200", 4e9, 128, ""))
+    end,
     ["a command line that claims 4 billion words"] = function(file)
       file:feature(11, file:pack("u32 sized", 4e9, "perf"))
     end,
@@ -185,6 +188,20 @@ describe("a broken optional section #portable", function()
       assert.equal("x86_64", rec.info.arch)
       assert.is_true(rec.complete)
       assert_one_warning(rec, "skipped")
+    end)
+  end
+end)
+
+describe("a tracepoint format", function()
+  local arrays = { ["a control character"] = "a[\7]", ["no end"] = "a[4", ["a quote"] = 'a["]' }
+  for name, array in pairs(arrays) do
+    it(("with %s in an array's brackets costs no samples"):format(name), function()
+      local file = builder.new()
+      local format = "name: tick\nID: 7\nformat:\n\tfield:char %s;\toffset:0;\tsize:4;\n\n"
+      file:tracepoint { system = "shop", format = format:format(array) }
+      local path = file:sample({ time = 1, raw = "abcd" }):write()
+      local stdout, _, status = build.perfclock { "timehist", "--format={time_ns}", path }
+      assert.same({ "1\n", 0 }, { stdout, status })
     end)
   end
 end)
