@@ -1,4 +1,6 @@
 -- Ways to check that two outputs, which may be far too large for memory, give the same answer.
+local misnames = require "spec.support.misnames"
+
 local agreement = {}
 
 local function filled_lines(path)
@@ -43,11 +45,37 @@ local function same_moment_and_function(ours, theirs)
     return false
   end
   if not sym then return time ~= nil end
+  for word in ours:gmatch "%S+" do
+    if misnames.pair(sym, word) then return true end
+  end
   local _, last = ours:find(" " .. sym:gsub("@.*", ""), 1, true)
   return last ~= nil and not ours:find("^[%w_]", last + 1)
 end
 
 --- `perfclock timehist` against `perf script -F +tod`.
 agreement.time_history = agreement.by_line(same_moment_and_function, 1)
+
+local function totals_by_name(path)
+  local totals = {}
+  for line in filled_lines(path) do
+    local sym, count = line:match "^(.*) (%d+)$"
+    sym = misnames.merged(sym)
+    totals[sym] = (totals[sym] or 0) + count
+  end
+  return totals
+end
+
+--- For outputs whose lines are a function's name and a count, in any order.
+function agreement.counts_by_name(our_path, peer_path)
+  local ours, theirs = totals_by_name(our_path), totals_by_name(peer_path)
+  if not next(theirs) then error("the peer printed nothing", 0) end
+  for _, totals in ipairs { ours, theirs } do
+    for sym in pairs(totals) do
+      if ours[sym] ~= theirs[sym] then
+        error(("%s has %s samples, but %s for the peer"):format(sym, ours[sym], theirs[sym]), 0)
+      end
+    end
+  end
+end
 
 return agreement

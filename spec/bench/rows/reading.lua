@@ -1,4 +1,5 @@
 -- Reading an ordinary file: the time history, and the two kinds of Lua loop.
+local agreement = require "spec.bench.agreement"
 local need = require "spec.support.need"
 local recipes = require "spec.bench.recipes"
 local service = require "spec.bench.service"
@@ -46,6 +47,7 @@ return {
       ours = recipes.lua "count_symbols.lua",
       peer = recipes.python "count_symbols.py",
       peer_name = "perf script, Python",
+      agree = agreement.counts_by_name,
     },
     {
       name = "each loop, summing fields",

@@ -1,0 +1,51 @@
+-- The places where perf 6.1 has a wrong name or none, and perfclock means to differ from it.
+local misnames = {}
+
+-- Patterns for perf's name and for ours.
+local KNOWN = {
+  -- perf misses some stubs, gives some to the function before them, and takes the order of the
+  -- rest from their relocations, which is wrong for the C library.
+  { "%[unknown%]", "%S*@plt" },
+  { "_init", "%S+@plt" },
+  { "%S*@plt", "%S+@plt" },
+  -- The loader's first call returns to the very start of the next symbol.
+  { "_dl_start_user", "_start" },
+  -- The body of a vdso function, which its symbol only jumps to.
+  { "%[unknown%]", "__vdso_[%w_]+" },
+}
+
+local function is(name, pattern)
+  return name:find("^" .. pattern .. "$") ~= nil
+end
+
+--- Whether perf's name and ours are one of the known pairs.
+function misnames.pair(theirs, ours)
+  for _, known in ipairs(KNOWN) do
+    if is(theirs, known[1]) and is(ours, known[2]) then return true end
+  end
+  return false
+end
+
+--- One name for all those that the two sides may confuse, for comparing totals.
+function misnames.merged(sym)
+  for _, known in ipairs(KNOWN) do
+    if is(sym, known[1]) or is(sym, known[2]) then return "[unknown]" end
+  end
+  return sym
+end
+
+local function without_name(line, pattern)
+  local before, after = line:match("^(.* )" .. pattern .. "(.*)$")
+  return before and before .. after:gsub("^%+0x%x+", "")
+end
+
+--- Whether two lines of script's text differ only by a known pair of names.
+function misnames.explain(their_line, our_line)
+  for _, known in ipairs(KNOWN) do
+    local theirs = without_name(their_line, known[1])
+    if theirs and theirs == without_name(our_line, known[2]) then return true end
+  end
+  return false
+end
+
+return misnames
