@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <endian.h>
 #include <stdio.h>
 
 // clang-format off
@@ -43,10 +44,22 @@ char *text_seconds(char *out, int64_t ns) {
     return text_nine_digits(out, magnitude % NS_PER_SECOND);
 }
 
+// Eight digits at once: each nibble is spread to a byte, and those above nine gain the way to 'a'.
+static uint64_t eight_digits(uint32_t value) {
+    uint64_t spread = value;
+    spread = (spread | spread << 16) & UINT64_C(0x0000ffff0000ffff);
+    spread = (spread | spread << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    spread = (spread | spread << 4) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    return htobe64(spread + '0' * each + ((spread + 6 * each) >> 4 & each) * ('a' - '9' - 1));
+}
+
 char *text_hexadecimal(char *out, uint64_t value) {
-    char *end = out + (67 - __builtin_clzll(value | 1)) / 4;
-    for (char *at = end; at > out; value >>= 4) *--at = "0123456789abcdef"[value & 15];
-    return end;
+    int zeros = __builtin_clzll(value | 1) / 4;
+    value <<= 4 * zeros;
+    uint64_t digits[2] = {eight_digits((uint32_t)(value >> 32)), eight_digits((uint32_t)value)};
+    memcpy(out, digits, sizeof digits);
+    return out + 16 - zeros;
 }
 
 // The ranges are those of RFC 3629, section 4.

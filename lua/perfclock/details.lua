@@ -68,8 +68,6 @@ end
 ---@return any
 function details.get(row, recording, key, common)
   if type(key) ~= "string" then return nil end
-  -- From its first use on, `fields` has a getter of its own, which loops can compile.
-  if key == "fields" then common.fields = require "perfclock.fields" end
   local value = decode(row, recording, key)
   if value ~= nil then return value end
   if common[key] or details.SAMPLE_PARTS[key] or row.type ~= C.PERFCLOCK_ROW_SAMPLE then

@@ -186,6 +186,7 @@ function get.kernel(row)
 end
 
 get.stack = frames.stack
+get.fields = require "perfclock.fields"
 
 function get.clocks(row, recording)
   return clock.other_clocks(row, recording)

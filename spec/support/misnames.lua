@@ -8,9 +8,7 @@ local KNOWN = {
   { "%[unknown%]", "%S*@plt" },
   { "_init", "%S+@plt" },
   { "%S*@plt", "%S+@plt" },
-  -- The loader's first call returns to the very start of the next symbol.
-  { "_dl_start_user", "_start" },
-  -- The body of a vdso function, which its symbol only jumps to.
+  -- It names the vdso only from its cache of binaries, which these recordings leave empty.
   { "%[unknown%]", "__vdso_[%w_]+" },
 }
 
