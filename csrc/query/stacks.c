@@ -208,6 +208,7 @@ __attribute__((flatten)) static bool add_some(struct stacks *stacks, const perfc
         stacks->runs.count = 0;
     }
     for (const perfclock_row *row = rows; row < rows + count; row++) {
+        if (!row_is_sample(row)) continue;
         map_prefetch(&stacks->by_call, row->ip, call_key(row, row_call(row)));
         for (uint32_t at = 0; at < MIN(row->size, 256U); at += 64)
             __builtin_prefetch(row->record + at);

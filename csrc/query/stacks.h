@@ -55,6 +55,7 @@ void stacks_free(struct stacks *stacks);
 // or a label, and the outermost frame is its child.
 uint32_t stacks_add(struct stacks *stacks, uint32_t base, const perfclock_row *row);
 // The same for many rows, and much faster. `nodes` holds their bases, and gets their nodes.
+// A row that is no sample keeps its base.
 void stacks_add_all(struct stacks *stacks, const perfclock_row *rows, size_t count,
                     uint32_t *nodes);
 // The child of `base` that is no function but a text, such as a thread's name.
