@@ -42,6 +42,7 @@ describe("perfclock repl, with a script piped in", function()
   end)
 
   it("stops at the first error, and names its line", function()
+    assert.matches("input:1: attempt to index", (select(2, run "missing.field")))
     assert.same({ "1\n", "perfclock: input:3: no\n", 1 }, { run '1\n\nerror "no"\n2' })
     assert.same(
       { "", "perfclock: input:2: 'end' expected (to close 'do' at line 1) near '<eof>'\n", 1 },

@@ -135,7 +135,9 @@ function cli.parse(name, words)
   local parsed, arguments =
     parser:pparse(attach_negative_values(command.prepare and command.prepare(words) or words))
   if not parsed then
-    cli.usage_error(("%s (see 'perfclock %s --help')"):format(arguments:gsub("\nD", "; d"), name))
+    -- Every short flag is one letter away from any other, so a long list of guesses is no help.
+    local message = arguments:gsub("\nDid you mean one of these: %S+ %S+ %S+ .*", "")
+    cli.usage_error(("%s (see 'perfclock %s --help')"):format(message:gsub("\nD", "; d"), name))
   end
   return command, arguments
 end
@@ -175,7 +177,7 @@ function cli.main(words)
     result = "cannot write the output: " .. message
   end
   local wrong_usage = getmetatable(result) == Usage
-  local message = wrong_usage and result.message or tostring(result)
+  local message = wrong_usage and (result --[[@as any]]).message or tostring(result)
   if message:find "Broken pipe$" then return 0 end -- the reader, such as `head`, has all it wants
   if message:find "interrupted!$" then return INTERRUPTED end
   require("perfclock.text").complain((message:gsub("^%S+%.lua:%d+: ", "")))

@@ -17,7 +17,7 @@ function chunk.parse(source)
   local expression, expression_message = loadstring("return " .. source, NAME)
   if expression then
     -- A tail call would leave its errors without a line.
-    local wrapped = ("return (function(...) return ... end)(%s\n)"):format(source)
+    local wrapped = ("return (function(...) return ... end)(%s)"):format(source)
     return loadstring(wrapped) and wrapped or "return " .. source
   end
   local statements, message = loadstring(source, NAME)

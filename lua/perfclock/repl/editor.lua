@@ -43,8 +43,10 @@ end
 ---@return boolean saved
 local function save_history(path)
   local mask = ffi.C.perfclock_set_umask(tonumber("077", 8))
-  for slash in path:gmatch ".()/" do
-    ffi.C.perfclock_make_folder(path:sub(1, slash), tonumber("700", 8))
+  local folder = ""
+  for name in path:gmatch "[^/]*/" do
+    folder = folder .. name
+    ffi.C.perfclock_make_folder(folder, tonumber("700", 8))
   end
   local saved = edit.write_history(path) == 0
   ffi.C.perfclock_set_umask(mask)
@@ -53,7 +55,7 @@ end
 
 ---The array that libedit takes over: what all the words begin with, then the words, then NULL.
 ---@param words string[] sorted
----@return ffi.cdata*
+---@return ffi.cdata*?
 local function matches_of(words)
   local shared = words[1]
   while words[#words]:sub(1, #shared) ~= shared do
