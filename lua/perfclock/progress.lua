@@ -26,8 +26,8 @@ local DRAW = "\0277\27[?7l%s\27[K\27[?7h\0278"
 
 local reading, error_buffer = ffi.new "long[2]", ffi.new "char[256]"
 local shown, due = false, 0
--- The pass being reported, which inner loops do not displace, and when it last gave rows.
-local followed, heard = nil, 0
+-- The pass being reported, which inner loops do not displace, and when it first and last gave rows.
+local followed, began, heard = nil, 0, 0
 
 ---@return number seconds
 local function now()
@@ -100,11 +100,12 @@ local function observe(pass, batch)
   if not batch then
     if pass ~= followed then return end
     followed = nil
-    return progress.wipe()
+    -- Among many short passes the note stays, or it would only flicker.
+    return heard - began > INTERVAL and progress.wipe()
   end
   local time = now()
   if followed and pass ~= followed and time < heard + PATIENCE then return end
-  followed, heard = pass, time
+  followed, began, heard = pass, pass == followed and began or time, time
   if time < due then return end
   due = time + INTERVAL
   draw(describe(pass, batch))
