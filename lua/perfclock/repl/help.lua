@@ -45,6 +45,7 @@ local SECTIONS = {
     { "export", "Writes .svg, .html, .folded, .pb.gz, .json, .ndjson, .csv or .data",
       'rec:export "profile.html"' },
     { "unresolved", "Which files lack symbols, and why", "rec:unresolved()" },
+    { "archive", "Copies the symbols that it needs into a folder", 'rec:archive "symbols"' },
     { "moment", "A time, on both clocks", 'rec:moment "start+50ms"' },
     { "close", "Releases threads and descriptors", "rec:close()" },
   },
