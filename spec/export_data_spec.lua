@@ -45,12 +45,16 @@ describe("a slice as perf.data", function()
       compare.lists(part(perf.samples(source), first, last), perf.samples(path))
       compare.lists(texts(view), texts(slice))
       assert.equal("clock-data", slice.clock.source)
-      local function build_ids(file)
-        return (perf.run({ "buildid-list", "-i", file }):gsub(" +/tmp/perf%-vdso%S+\n", ""))
-      end
-      compare.texts(build_ids(source), build_ids(path))
     end)
   end
+
+  it("keeps build ids", function()
+    local source = scenes.fork_and_exec { "-g" }
+    local _, path = sliced((middle(reading.open(source))))
+    local expected = perf.run { "buildid-list", "-i", source }
+    assert.matches("%x+ %S+/threads\n", expected)
+    compare.texts(expected, (perf.run { "buildid-list", "-i", path }))
+  end)
 
   it("comes from a pipe, and goes to one", function()
     local source = scenes.threads { "-g" }
