@@ -255,6 +255,17 @@ describe("a thread that spins, sleeps and spins", function()
     if privileged then assert.matches("nanosleep.* main", names(late.waits[1].stack)) end
   end)
 
+  it("is seen asleep in a flight recorder's recent past", function()
+    need.events()
+    local options = { command = { "sleep", "60" }, offcpu = true, keep = "10s", quiet = true }
+    local live = assert(perfclock.live(options))
+    finally(function()
+      live:close()
+    end)
+    shell.check { "sleep", "0.4" }
+    assert.is_true(live:recent():threads()[1].blocked > 0.1)
+  end)
+
   it("is seen asleep by a live capture", function()
     need.events()
     local live =

@@ -18,10 +18,10 @@ local function trimmed_cells(line)
 end
 
 -- perf has a row for each address without a symbol, and for each of several functions of one name.
--- It also leaves unnamed most of the vdso, which we name. Such rows are added up, on both sides,
--- and lose their percentages.
+-- It also leaves unnamed most of the vdso and some PLT entries, which we name. Such rows are added
+-- up, on both sides, and lose their percentages.
 local function add(rows, event, name, row)
-  name = event .. "\t" .. name:gsub("__vdso_[%w_]+", "[unknown]")
+  name = event .. "\t" .. name:gsub("__vdso_[%w_]+", "[unknown]"):gsub("[^\t]*@plt", "[unknown]")
   local sum = rows[name]
   rows[name] = sum and { samples = sum.samples + row.samples, period = sum.period + row.period }
     or row

@@ -167,7 +167,8 @@ end
 ---@param seconds number? what the amounts are parts of, if they are times
 ---@return table[]
 local function gather_cpus(view, nearby, stays, seconds)
-  local cpus, by_name = {}, {}
+  local cpus, by_name = {}, {} ---@type table[], table<string, any>
+  ---@return any
   local function cpu_of(host, number)
     local name = number .. " " .. (host or "")
     if not by_name[name] then
@@ -305,7 +306,8 @@ end
 ---@param sheet perfclock.Timesheet?
 ---@param nearby perfclock.Nearby
 local function fill(glance, view, counts, sheet, nearby)
-  local main, threads = main_section(counts.comm), sheet and sheet:rows(true)
+  local main = main_section(counts.comm) or not sheet and counts.comm[1] or nil
+  local threads = sheet and sheet:rows(true)
   local event = main and main.event
   glance.event, glance.events = event, {}
   for index, section in ipairs(counts.comm) do
@@ -353,7 +355,7 @@ function at.of(view, time, options)
   if not stream and covered(view, from_ns, to_ns) == 0 then refuse_miss(view, time, found) end
 
   local nearby, times = Nearby.new(view, from_ns, to_ns), { from = from_ns, to = to_ns }
-  local logs = options.log
+  local logs = options.log --[[@as any]]
   for _, path in ipairs(type(logs) == "table" and logs or { logs }) do
     nearby:add_log(path, options.log_options or {}, found.wall_ns)
   end

@@ -15,11 +15,13 @@ local histogram = {}
 
 ---A bucket, or with keys, one group's part of it. Without a clock reference it has `time` and
 ---`time_ns` instead of the wall times.
----@class perfclock.HistogramRow
+---@class perfclock.Bucket
 ---@field event string
 ---@field when string? its start
 ---@field wall number?
 ---@field wall_ns perfclock.int64?
+---@field time number?
+---@field time_ns perfclock.int64?
 ---@field seconds number its length, which a change of the clocks may alter
 ---@field samples number
 ---@field period number
@@ -106,7 +108,7 @@ local function spread(section, grid)
 end
 
 ---A line of the table for each bucket.
----@param rows perfclock.HistogramRow[]
+---@param rows perfclock.Bucket[]
 ---@param keys string[]
 ---@return table[] lines
 ---@return number most samples in one
@@ -184,7 +186,7 @@ local function time_column(lines, step_ns)
 end
 
 ---@param section perfclock.Section
----@param rows perfclock.HistogramRow[]
+---@param rows perfclock.Bucket[]
 ---@param keys string[]
 ---@param step_ns perfclock.int64
 ---@return string
@@ -214,7 +216,7 @@ end
 ---@param view perfclock.View
 ---@param step perfclock.Duration? by default a round one that gives up to 40 buckets
 ---@param given perfclock.Keys? splits each bucket
----@return perfclock.HistogramRow[]
+---@return perfclock.Bucket[]
 function histogram.of(view, step, given)
   recorded.check(view._timeline, C.PERFCLOCK_HAS_TIME, "histogram")
   local step_ns = duration.parse(step or usual_step(view), "the histogram's step")
@@ -241,7 +243,7 @@ function histogram.of(view, step, given)
   end
   check_size(grid.first_ns, grid.last_ns, step_ns)
   if #sections == 0 and grid.first_ns then
-    sections[1] = { samples = 0, period = 0, groups = 0, rows = {} }
+    sections[1] = { samples = 0, period = 0, groups = 0, rows = {} } --[[@as any]]
   end
   for _, section in ipairs(sections) do
     spread(section, grid)

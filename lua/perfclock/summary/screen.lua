@@ -191,7 +191,7 @@ end
 function parts.blocked(glance, facts)
   if not glance.blocked then return nil end
   local lines, columns = blocked_lines(glance), threads.identity_columns(facts.merged)
-  if #lines == 0 then return "Blocked", INDENT .. "no thread is known to have been" end
+  if #lines == 0 then return "Blocked", INDENT .. "none that the recording shows" end
   local shown, count, placed = first(lines, ROWS), 0, false
   for _, line in ipairs(shown) do
     count, placed = count + 1 + line.others, placed or line.place ~= ""

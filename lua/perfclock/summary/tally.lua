@@ -29,7 +29,7 @@ local C = core.C
 
 ---@class perfclock.Tally
 ---@field private view perfclock.View
----@field private keys string[]
+---@field private names string[] of its keys
 ---@field private handle any
 ---@field private selects boolean
 local Tally = {}
@@ -131,7 +131,7 @@ function Tally.new(view, keys, options)
     Tally.check_memory(C.perfclock_tally_add_key(handle, key))
   end
   if options.step_ns then C.perfclock_tally_add_buckets(handle, options.zone, options.step_ns) end
-  return setmetatable({ view = view, keys = keys, handle = handle, selects = selects }, Tally)
+  return setmetatable({ view = view, names = keys, handle = handle, selects = selects }, Tally)
 end
 
 ---@param batch any
@@ -233,7 +233,7 @@ function Tally:sections(most, by_total)
   for index = 0, count[0] - 1 do
     local section = by_cell[groups[index].event]
     if #section.rows + 1 <= (most or math.huge) then
-      section.rows[#section.rows + 1] = row_of(self.keys, cells, groups[index], section)
+      section.rows[#section.rows + 1] = row_of(self.names, cells, groups[index], section)
     end
   end
   C.perfclock_tally_free(ffi.gc(self.handle, nil))

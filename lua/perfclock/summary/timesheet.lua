@@ -119,7 +119,7 @@ end
 function Timesheet:row(thread)
   local recording = self.view._timeline.recordings[thread.origin]
   local row = { pid = thread.pid, tid = thread.tid, comm = text_of(thread.comm), waits = {} }
-  local present_ns = 0
+  local present_ns = 0 ---@cast row table<string, any>
   for index, state in ipairs(Timesheet.STATES) do
     local state_ns = tonumber(thread.state_ns[index - 1])
     row[state], present_ns = state_ns / 1e9, present_ns + state_ns

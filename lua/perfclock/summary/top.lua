@@ -55,7 +55,7 @@ end
 ---@return perfclock.TopRow[]
 function top.of(view, given, options)
   if type(given) == "number" and options == nil then
-    given, options = nil, given
+    given, options = nil, given --[[@as any]]
   end
   local chosen = top.options(options, { sort = "string" })
   if chosen.sort and not SORTS[chosen.sort] then
