@@ -266,6 +266,21 @@ describe("a thread that spins, sleeps and spins", function()
     assert.is_true(live:recent():threads()[1].blocked > 0.1)
   end)
 
+  it("is accounted for over the whole span of a poll", function()
+    need.events()
+    local options = { command = { "sleep", "60" }, offcpu = true, quiet = true }
+    local live = assert(perfclock.live(options))
+    finally(function()
+      live:close()
+    end)
+    shell.check { "sleep", "0.5" }
+    local view = live:poll()
+    local row = view:threads()[1]
+    local sum = row.running + row.preempted + row.blocked + row.unknown + row.absent
+    assert.near(view.span.seconds, sum, 1e-6)
+    assert.is_true(row.blocked > 0.05)
+  end)
+
   it("is seen asleep by a live capture", function()
     need.events()
     local live =

@@ -6,6 +6,7 @@ typedef struct perfclock_input {
     perfclock_scan window;
     perfclock_filter **filters;
     uint32_t filter_count;
+    uint64_t from_ns, to_ns; // if its rows are only a portion of a capture's, which; otherwise 0
 } perfclock_input;
 
 typedef enum perfclock_state {

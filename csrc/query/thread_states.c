@@ -343,6 +343,7 @@ struct thread_states *thread_states_new(const perfclock_input *inputs, uint32_t 
     for (uint32_t origin = 0; origin < count; origin++) {
         struct machine *machine = &states->machines[origin];
         machine->input = &inputs[origin];
+        machine->start_ns = inputs[origin].from_ns;
         if (!losses_foresee(&machine->losses, inputs[origin].recording) || !machine_update(machine))
             return thread_states_free(states), NULL;
     }
@@ -397,6 +398,7 @@ bool thread_states_finish(struct thread_states *states) {
         uint64_t end_ns =
             MAX(machine->last_ns, MIN(machine->input->recording->survey.greatest_key,
                                       machine->to_ns == UINT64_MAX ? 0 : machine->to_ns));
+        if (machine->input->to_ns) end_ns = machine->input->to_ns;
         if (!machine->start_ns) machine->start_ns = end_ns;
         if (machine->to_ns == UINT64_MAX) machine->to_ns = end_ns;
         MAP_EACH (slot, &machine->threads) {

@@ -18,9 +18,10 @@ local function trimmed_cells(line)
 end
 
 -- perf has a row for each address without a symbol, and for each of several functions of one name.
--- It also leaves unnamed most of the vdso and some PLT entries, which we name. Such rows are added
--- up, on both sides, and lose their percentages.
+-- It also leaves unnamed most of the vdso, and takes PLT entries for nothing or for `_init`. Such
+-- rows are added up, on both sides, and lose their percentages.
 local function add(rows, event, name, row)
+  name = name:gsub("%f[%w_]_init$", "[unknown]")
   name = event .. "\t" .. name:gsub("__vdso_[%w_]+", "[unknown]"):gsub("[^\t]*@plt", "[unknown]")
   local sum = rows[name]
   rows[name] = sum and { samples = sum.samples + row.samples, period = sum.period + row.period }

@@ -22,6 +22,10 @@ function states.inputs(view)
       kept[index] = ffi.new("perfclock_filter *[?]", #input.filters, input.filters)
       kept.array[index - 1] =
         { input.recording:surveyed(), input.window, kept[index], #input.filters }
+      if input.open then
+        local totals, portion = input.recording:totals(), kept.array[index - 1]
+        portion.from_ns, portion.to_ns = totals.first_sample_ns, totals.last_record_ns
+      end
     end
     rawset(view, "_c_inputs", kept)
   end
