@@ -286,6 +286,16 @@ describe("histogram #portable", function()
     end, "above zero")
   end)
 
+  it("takes an idle CPU for no load", function()
+    local file = shop.empty()
+    for tenth, pid in ipairs { 0, 0, 0, 7, 7, 7, 7, 7 } do
+      file:sample { time = 4.9e9 + tenth * 1e8, pid = pid, period = 1e8 }
+    end
+    local rows = shop.open(file):histogram "400ms"
+    assert.same({ "2 2", "4 1", "2 0" }, lines(rows, "samples", "idle_samples"))
+    assert.matches("%(38%% idle%).* 2  0%.00\n.* 4  0%.75 ", tostring(rows))
+  end)
+
   it("draws bars", function()
     assert.equal(
       [[

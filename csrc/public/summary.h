@@ -61,6 +61,7 @@ typedef struct perfclock_group {
     uint32_t sample_keys, frame_keys;     // a chain of cells each
     uint32_t serial;                      // in the order of their first samples
     uint64_t samples, period;             // of the samples that were taken here
+    uint64_t idle_samples;                // those of them that a clock took of an idle CPU
     uint64_t total_samples, total_period; // with those that have it further out on their stack
     uint64_t counted;                     // the last sample that the totals include
 } perfclock_group;

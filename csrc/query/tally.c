@@ -92,6 +92,7 @@ static inline void group_add(perfclock_tally *tally, perfclock_group *group,
                              const struct count *count, bool is_own) {
     if (is_own) {
         group->samples++;
+        group->idle_samples += !count->row->tid && count->row->event->counts_ns;
         group->period += count->period;
     }
     if (group->counted == tally->serial) return;

@@ -7,7 +7,6 @@ return {
   examples = [[
   perfclock histogram
   perfclock histogram --step 100ms --from 14:03:05 --to +5s --by comm
-  perfclock histogram --except pid=0
   perfclock histogram --step 1m --calls malloc --json
 ]],
 

@@ -24,6 +24,7 @@ local histogram = {}
 ---@field time_ns perfclock.int64?
 ---@field seconds number its length, which a change of the clocks may alter
 ---@field samples number
+---@field idle_samples number those of them that a clock took of idle CPUs
 ---@field period number
 
 local MOST_BUCKETS, USUAL_BUCKETS, BAR_WIDTH = 1000000, 40, 40
@@ -90,7 +91,7 @@ local function spread(section, grid)
   while start_ns and start_ns <= grid.last_ns do
     local end_ns = C.perfclock_bucket_end(grid.zone, grid.step_ns, start_ns)
     local found = by_bucket[tostring(start_ns)]
-      or { { event = section.event, samples = 0, period = 0 } }
+      or { { event = section.event, samples = 0, idle_samples = 0, period = 0 } }
     for _, row in ipairs(found) do
       row.bucket, row.percent, row.total_percent = nil, nil, nil
       row.seconds = duration.seconds(end_ns - start_ns)
@@ -111,7 +112,7 @@ end
 ---@param rows perfclock.Bucket[]
 ---@param keys string[]
 ---@return table[] lines
----@return number most samples in one
+---@return number most samples in one, without those of idle CPUs
 local function gather(rows, keys)
   local lines, most = {}, 0
   for _, row in ipairs(rows) do
@@ -122,7 +123,8 @@ local function gather(rows, keys)
       lines[#lines + 1] = line
     end
     line.samples, line.period = line.samples + row.samples, line.period + row.period
-    line.seconds, most = row.seconds, math.max(most, line.samples)
+    line.busy = (line.busy or 0) + row.samples - row.idle_samples
+    line.seconds, most = row.seconds, math.max(most, line.busy)
     if #keys > 0 and row.samples > 0 then table.insert(line.parts, row) end
   end
   return lines, most
@@ -198,9 +200,11 @@ local function show(section, rows, keys, step_ns)
   local lines, most = gather(rows, keys)
   if #lines == 0 then return heading end
   for _, line in ipairs(lines) do
-    line.bar = words.bar(line.samples / math.max(most, 1), #keys > 0 and BAR_WIDTH / 2 or BAR_WIDTH)
+    line.bar = words.bar(line.busy / math.max(most, 1), #keys > 0 and BAR_WIDTH / 2 or BAR_WIDTH)
     line.shares = show_parts(line, keys)
-    line.cpus = ("%.2f"):format(line.period / 1e9 / line.seconds)
+    line.cpus = ("%.2f"):format(
+      line.period / 1e9 / line.seconds * line.busy / math.max(line.samples, 1)
+    )
   end
   local columns = {
     time_column(lines, step_ns),

@@ -22,6 +22,7 @@ local C = core.C
 ---@field event string
 ---@field samples number
 ---@field period number
+---@field idle_samples number? that a clock took of idle CPUs
 ---@field counts_ns boolean?
 ---@field scheduling boolean? its samples are switches or wake-ups
 ---@field groups integer how many there are, with any that `rows` leaves out
@@ -184,7 +185,8 @@ local function row_of(keys, cells, group, section)
       if keys[cell.key] then
         row[keys[cell.key]] = value_of(cell)
       elseif cell.kind >= 0 then
-        row.bucket = ffi.cast("int64_t", cell.number)
+        row.bucket, row.idle_samples =
+          ffi.cast("int64_t", cell.number), tonumber(group.idle_samples)
       end
       cell = cells[cell.rest]
     end
@@ -228,6 +230,7 @@ function Tally:sections(most, by_total)
     by_cell[group.event] = section
     section.samples = section.samples + tonumber(group.samples)
     section.period = section.period + tonumber(group.period)
+    section.idle_samples = (section.idle_samples or 0) + tonumber(group.idle_samples)
     section.groups = section.groups + 1
   end
   for index = 0, count[0] - 1 do

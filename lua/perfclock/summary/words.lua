@@ -47,7 +47,12 @@ function words.heading(section)
     words.count(section.samples, "sample")
   )
   if section.counts_ns then
-    return ("%s, %s of CPU time"):format(heading, duration.describe(section.period / 1e9))
+    local idle = 100 * (section.idle_samples or 0) / section.samples
+    return ("%s, %s of CPU time%s"):format(
+      heading,
+      duration.describe(section.period / 1e9),
+      idle > 0 and (" (%.0f%% idle)"):format(idle) or ""
+    )
   end
   return section.period == section.samples and heading
     or ("%s of %s"):format(heading, words.count(section.period, "event"))
