@@ -2,9 +2,9 @@
 local folded = {}
 
 -- perf gives an address where we say [unknown], and also for the vdso unless it has cached a copy.
--- It does not know which function each stub of a library is for.
+-- It gives a stub for a library's function no name, a wrong one, or that of `_init` before it.
 local function plain(name)
-  if name:find "@plt$" then return "@plt" end
+  if name:find "@plt$" or name == "_init" then return "[unknown]" end
   local address = name:find "^0x%x+$" or name == "0" or name:find "^%x+$" and #name == 16
   return (address or name:find "^__vdso_") and "[unknown]" or name
 end
