@@ -183,7 +183,7 @@ local function gather_cpus(view, nearby, stays, seconds)
     end
   end
   for _, stay in ipairs(stays) do
-    local cpu, name = cpu_of(stay.host, stay.cpu), stay.comm or false
+    local cpu, name = cpu_of(stay.host, stay.cpu), stay.comm or false ---@type any, any
     cpu.amount, cpu.by_comm[name] = cpu.amount + stay.amount, (cpu.by_comm[name] or 0) + stay.amount
   end
   for _, cpu in ipairs(cpus) do
