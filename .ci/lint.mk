@@ -2,7 +2,7 @@
 
 C_FILES = $(shell find csrc spec examples -name '*.[ch]' -o -name '*.cc')
 LUA_FILES = lua spec examples .ci lua/bin/perfclock .busted .luacheckrc $(ROCKSPEC)
-PAGE_FILES = $(wildcard $(addprefix lua/perfclock/page/*.,html css js))
+PAGE_FILES = $(wildcard $(addprefix lua/perfclock/page/*.,html css js)) spec/support/browser.mjs
 SHELL_FILES = $(shell grep -rlE '^.!/(usr/bin/env bash|bin/sh)' .ci examples spec) \
   $(wildcard lua/bin/*.bash)
 TIDY_CHECKS = $(SOURCES:%=tidy/%)

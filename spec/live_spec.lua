@@ -23,6 +23,13 @@ local function await_end(live)
 end
 
 describe("a live capture #threads", function()
+  it("ends a loop when its window is over, though nothing happens", function()
+    local live = recorder.live { command = { "sleep", "60" } }
+    live:count { to = os.time() + 1 }
+    assert.is_nil(live.status)
+    live:stop()
+  end)
+
   it("gives every sample in order, as its output has them, and only once", function()
     local path = shell.temp_path "perf.data"
     local live = recorder.live { command = { workload.compile "threads", 30 }, output = path }

@@ -30,8 +30,8 @@ static inline struct map_slot *map_probe(const struct map *map, uint64_t first, 
     }
 }
 
-// Starts to load the key's slot into the processor's cache.
-static inline void map_prefetch(const struct map *map, uint64_t first, uint64_t second) {
+// Starts to load the key's slot into the processor's cache. gcc would drop a call to this.
+ALWAYS_INLINE void map_prefetch(const struct map *map, uint64_t first, uint64_t second) {
     if (map->count) __builtin_prefetch(&map->slots[hash_pair(first, second) & (map->capacity - 1)]);
 }
 

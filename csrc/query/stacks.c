@@ -88,8 +88,7 @@ static uint32_t frame_adopt(struct stacks *stacks, const perfclock_frame *frame,
 
 // A call's frames in one word: the outermost in the low half, and in the high half 0, or where in
 // `runs` those that are inlined into it end. They lie there innermost first, after a 0.
-__attribute__((noinline)) static uint64_t call_resolve(struct stacks *stacks,
-                                                       const perfclock_row *row, struct call call) {
+static uint64_t call_resolve(struct stacks *stacks, const perfclock_row *row, struct call call) {
     const perfclock_frame *frame = call_frame(row, call);
     const struct mapping *mapping =
         frame->mapped ? mappings_find(call_mappings(row, call), call.address) : NULL;
@@ -200,9 +199,8 @@ static bool steps_add(struct stacks *stacks, uint32_t base, const perfclock_row 
     return !stacks->failed;
 }
 
-// Unless map_prefetch is inlined at once, gcc takes it for a call without effect, and drops it.
-__attribute__((flatten)) static bool add_some(struct stacks *stacks, const perfclock_row *rows,
-                                              size_t count, uint32_t *nodes) {
+static bool add_some(struct stacks *stacks, const perfclock_row *rows, size_t count,
+                     uint32_t *nodes) {
     if (UNLIKELY(stacks->by_call.count + stacks->runs.count >= CALLS_LIMIT)) {
         map_clear(&stacks->by_call);
         stacks->runs.count = 0;

@@ -252,11 +252,31 @@ static enum feed_step decoder_end(struct decoder *decoder, perfclock_error *erro
     return FEED_FAILED;
 }
 
+// Damage may hide records of any time, so a pass over a damaged file goes on until it is reported.
+static void decoder_end_at(struct decoder *decoder, uint64_t last_ns) {
+    uint64_t margin = decoder->order->exact ? 0 : LATE_MARGIN_NS;
+    if (decoder->recording->survey.failed ||
+        __builtin_add_overflow(last_ns, margin, &decoder->last_key))
+        decoder->last_key = UINT64_MAX;
+}
+
+// A stream's clock grows as it is read, and with it the event time at which a wall window ends.
+static void decoder_follow_clock(struct decoder *decoder) {
+    const struct reference *reference = &decoder->recording->reference;
+    const perfclock_scan *scan = &decoder->scan;
+    if (!decoder->recording->is_stream || scan->last_wall_ns == INT64_MAX || !reference->model)
+        return;
+    uint64_t first_ns, last_ns;
+    reference_window(reference, INT64_MIN, scan->last_wall_ns, &first_ns, &last_ns);
+    decoder_end_at(decoder, MIN(last_ns, scan->last_ns));
+}
+
 static enum feed_step decoder_fill(perfclock_feed *feed, struct batch *batch, int timeout_ms,
                                    perfclock_error *error) {
     struct decoder *decoder = (struct decoder *)feed;
     struct order *order = decoder->order;
     decoder->batch_serial++;
+    decoder_follow_clock(decoder);
     for (bool quiet = false;;) {
         if (!decoder->past_window && !decode_ready(decoder, batch))
             return error_out_of_memory(error), FEED_FAILED;
@@ -295,18 +315,12 @@ perfclock_feed *decoder_new(perfclock_recording *recording, struct order *order,
         .order = order,
         .tasks = {.names = &recording->names, .library = recording->library},
         .scan = *scan,
-        .last_key = scan->last_ns,
     };
     tasks_resume(&decoder->tasks, order->history, order->first_key);
     if (scan->first_ns || scan->last_ns != UINT64_MAX) decoder->needs |= PERFCLOCK_HAS_TIME;
     if (scan->first_wall_ns != INT64_MIN || scan->last_wall_ns != INT64_MAX)
         decoder->needs |= PERFCLOCK_HAS_WALL;
-    // Damage may hide records of any time, so a pass over a damaged file goes on until it is
-    // reported.
-    if (recording->survey.failed ||
-        (!order->exact &&
-         __builtin_add_overflow(scan->last_ns, LATE_MARGIN_NS, &decoder->last_key)))
-        decoder->last_key = UINT64_MAX;
+    decoder_end_at(decoder, scan->last_ns);
     if (!recording->is_stream && !recording->survey.packed)
         decoder->start_ns = recording->survey.first_sample_ns;
     return &decoder->feed;

@@ -73,10 +73,10 @@ end
 -- Also warms the page cache for the timed runs.
 local function check_agreement(row, ours, peer, bench)
   local our_output, peer_output = bench.folder .. "/ours.out", bench.folder .. "/peer.out"
-  measure(ours, our_output)
-  measure(peer, peer_output)
+  measure.run(ours, our_output)
+  measure.run(peer, peer_output)
   local agree = row.agree or agreement.equal_lines
-  agree(our_output, peer_output, bench)
+  measure.apart(agree, our_output, peer_output, bench)
   os.remove(our_output)
   os.remove(peer_output)
 end
@@ -88,9 +88,9 @@ local function run_row(row, bench, runs)
 
   local our_times, peer_times, peak = {}, {}, 0
   for run = 1, runs do
-    local seconds, mebibytes = measure(ours, "/dev/null")
+    local seconds, mebibytes = measure.run(ours, "/dev/null")
     our_times[run], peak = seconds, math.max(peak, mebibytes)
-    peer_times[run] = measure(peer, "/dev/null")
+    peer_times[run] = measure.run(peer, "/dev/null")
   end
   local our_time, peer_time = median(our_times), median(peer_times)
   local ratio, memory = peer_time / our_time, row.memory == nil and 64 or row.memory

@@ -16,6 +16,8 @@ void _exit(int status);
 local C = ffi.C
 local CLOCK_MONOTONIC = 1
 
+local measure = {}
+
 local function now()
   local time = ffi.new "struct bench_time"
   C.clock_gettime(CLOCK_MONOTONIC, time)
@@ -25,7 +27,7 @@ end
 --- Runs an argument list, or a line for sh, with its standard output going to the path `output`.
 --- Returns its wall time in seconds, its peak resident memory in MiB and its CPU time in seconds.
 --- A child starts from its parent's resident size, so the harness never holds much in memory.
-return function(command, output)
+function measure.run(command, output)
   if type(command) == "string" then command = { "sh", "-c", command } end
   local arguments = ffi.new("const char *[?]", #command + 1)
   for i, word in ipairs(command) do
@@ -50,3 +52,18 @@ return function(command, output)
   local cpu_seconds = whole + tonumber(usage.user.fraction + usage.system.fraction) / 1e6
   return seconds, tonumber(usage.peak_kibibytes) / 1024, cpu_seconds
 end
+
+--- Calls a function that may need much memory in a process of its own, and raises what it raises.
+function measure.apart(check, ...)
+  local failure, status = shell.temp_path "failure", ffi.new "int[1]"
+  local pid = C.fork()
+  if pid == 0 then
+    local passed, message = pcall(check, ...)
+    if not passed then pcall(shell.write, failure, tostring(message)) end
+    C._exit(passed and 0 or 1)
+  end
+  assert(pid > 0 and C.wait4(pid, status, 0, nil) == pid, "cannot start a process")
+  if status[0] ~= 0 then error(shell.exists(failure) and shell.read(failure) or "it crashed", 0) end
+end
+
+return measure
