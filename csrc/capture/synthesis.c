@@ -1,5 +1,6 @@
 #include "capture/synthesis.h"
 
+#include "base/notes.h"
 #include "base/system.h"
 #include "capture/machine.h"
 
@@ -106,21 +107,8 @@ bool synthesis_add_process(struct synthesis *synthesis, pid_t pid) {
 
 // ---- The kernel ----
 
-// From a file that holds ELF notes and nothing else.
 static void read_build_id_notes(const char *path, struct mmap_record *mmap) {
-    struct buffer file = {0};
-    bool loaded = file_load(path, MIB(1), &file) && file.data;
-    struct cursor notes = cursor_over(file.data, file.length, false);
-    while (loaded && cursor_left(&notes)) {
-        uint32_t name_size = cursor_u32(&notes), size = cursor_u32(&notes);
-        uint32_t type = cursor_u32(&notes);
-        struct cursor name = cursor_slice(&notes, round_up(name_size, 4), 1);
-        struct cursor bytes = cursor_slice(&notes, round_up(size, 4), 1);
-        if (!notes.overrun && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
-            memcmp(name.at, ELF_NOTE_GNU, name_size) == 0)
-            set_build_id(mmap, bytes.at, size);
-    }
-    buffer_free(&file);
+    mmap->build_id_size = (uint8_t)notes_read_build_id(path, mmap->build_id, sizeof mmap->build_id);
 }
 
 // The address of _text or _stext, which are among the first of a slow file's lines; 0 if hidden.
