@@ -214,6 +214,29 @@ describe("the flight recorder #threads", function()
     assert.equal(recent:count(), recent:where({ sym = "poke" }):count())
   end)
 
+  it("keeps thousands of mappings, and both ends of one that another has split", function()
+    local command = { workload.compile "mapper", 5000 }
+    local live = recorder.live { command = command, events = "faults/period=1/u", keep = "300ms" }
+    await_end(live)
+    local recent = live:recent()
+    assert.equal(50, recent:where({ sym = "touch" }):count())
+    local untimed = 0
+    for record in recent:records { type = "mmap" } do
+      untimed = untimed + (record.wall and 0 or 1)
+    end
+    assert.is_true(untimed > 5000, untimed)
+  end)
+
+  it("does not save over the capture's own output", function()
+    local path = shell.temp_path "perf.data"
+    local live = recorder.live { command = { "sleep", 60 }, keep = 1, output = path }
+    local saved, message = live:save(path)
+    live:stop()
+    assert.is_nil(saved)
+    assert.matches("own output", message)
+    assert.is_false(shell.exists(path .. ".old"))
+  end)
+
   it("keeps the mappings that a child inherited from a parent that has gone", function()
     local script = "(while :; do :; done) & exit"
     local outer = { "sh", "-c", ("sh -c %s; sleep 0.4; kill 0"):format(shell.quote(script)) }

@@ -105,6 +105,44 @@ describe("the end of a recording", function()
     end)
   end
 
+  for ending, whole in pairs {
+    ["os.exit(0)"] = true,
+    ["error 'oops'"] = true,
+    ["os.execute 'kill -KILL $PPID'"] = false,
+  } do
+    it(("by %s leaves no command"):format(ending), function()
+      need.events()
+      local path = shell.temp_path "perf.data"
+      local script = [[
+        local live = require("perfclock").live { command = { "sleep", 60 }, output = ... }
+        print(live.pid)
+        io.stdout:flush()
+      ]]
+      local pid = assert(tonumber((build.lua(script .. ending, { path }))))
+      recorder.await(function()
+        return not recorder.is_running(pid)
+      end)
+      assert.equal(whole, assert(perfclock.open(path, { quiet = true })).complete)
+    end)
+  end
+
+  for name, trap in pairs { SIGTERM = "", SIGKILL = "trap '' TERM;" } do
+    it(("by %s misses no process of a command that keeps starting them"):format(name), function()
+      local pids = shell.temp_path "pids"
+      local pause = name == "SIGKILL" and 0.05 or 0.001
+      local loop = ('%s while :; do sleep 20 & echo $! >>"$0"; sleep %g; done'):format(trap, pause)
+      recorder.record { command = { "sh", "-c", loop, pids }, duration = "200ms", freq = 9 }
+      for _, pid in ipairs(shell.lines(shell.read(pids))) do
+        assert.is_false(recorder.is_running(tonumber(pid)))
+      end
+    end)
+  end
+
+  it("gives a stopped command its SIGTERM", function()
+    local command = { "sh", "-c", "kill -STOP $$; sleep 60" }
+    assert.equal(143, recorder.record({ command = command, duration = "100ms" }).status)
+  end)
+
   it("leaves no thread or descriptor, whether or not it could start #threads", function()
     recorder.record({ command = { "true" } }):close()
     collectgarbage()
@@ -238,6 +276,30 @@ describe("a refusal to record", function()
       "there may be"
     )
     assert.matches("no hardware counters", complaint({}, "-e", "instructions", "true"))
+  end)
+
+  it("comes before the command runs, if the result could not be saved or read", function()
+    need.events()
+    local trace = shell.temp_path "ran"
+    for _, options in ipairs {
+      { keep = 1, output = shell.temp_dir() },
+      { keep = 1, output = "" },
+      { kallsyms = "/nonexistent", output = shell.temp_path() },
+    } do
+      options.command = { "touch", trace }
+      assert.is_nil(perfclock.record(options))
+    end
+    assert.is_nil(perfclock.live { command = { "touch", trace }, symfs = "/nonexistent" })
+    assert.is_false(shell.exists(trace))
+  end)
+
+  it("names the option whose list holds something odd", function()
+    assert.error_matches(function()
+      perfclock.record { pid = { true } }
+    end, "^option 'pid' takes numbers")
+    assert.error_matches(function()
+      perfclock.record { pid = 1, clocks = { true } }
+    end, "^unknown clock 'true'")
   end)
 
   it("raises for options that make no sense", function()

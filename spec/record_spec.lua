@@ -103,6 +103,18 @@ describe("a recording of ours", function()
     assert.equal(leaves:count(), leaves:where({ calls = "run_parser" }):count())
   end)
 
+  it("has a weak group's members singly, if the kernel refuses the group", function()
+    need.events()
+    local path, confined = shell.temp_path(), workload.compile("confined", { "-DONLY_GROUPS" })
+    local function record(events)
+      return shell.run { confined, build.command, "record", "-o", path, "-e", events, "true" }
+    end
+    assert.matches("cannot be in that group", (select(2, record "{cpu-clock,faults}:u")))
+    assert.equal(0, select(3, record "{cpu-clock,faults}:uW"))
+    assert.matches("faults", (shell.check { "perf", "script", "-F", "event", "-i", path }))
+    assert.not_matches("{", (shell.check { "perf", "evlist", "-g", "-i", path }))
+  end)
+
   it("reads a group's members with its leader", function()
     local command = { workload.compile "faults", 3000 }
     command = { "sh", "-c", "exec " .. shell.line(command) .. " >/dev/null" }

@@ -102,6 +102,7 @@ static bool set_going(perfclock_capture *capture, const perfclock_capture_reques
         (request->duration_ns ? MIN(request->duration_ns, longest_ns) : longest_ns);
     capture->running = thread_start(&capture->thread, drain_run, capture);
     if (!capture->running) return error_set(error, "cannot start a thread: %m");
+    exit_duty_begin(&capture->exit_duty, capture);
     pthread_setname_np(capture->thread, "perfclock-drain");
     // Last, so that a failed start changes no file, and removing a large old one delays nothing.
     return !capture->output || writer_publish(capture->output, error);
@@ -217,6 +218,7 @@ static void close_descriptor(int *descriptor) {
 }
 
 bool perfclock_capture_stop(perfclock_capture *capture, perfclock_error *error) {
+    exit_duty_end(&capture->exit_duty);
     if (capture->running) {
         pthread_mutex_lock(&capture->lock);
         capture->stop_asked = true;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "capture/at_exit.h"
 #include "capture/child.h"
 #include "capture/event_set.h"
 #include "capture/flight.h"
@@ -49,6 +50,7 @@ struct perfclock_capture {
     int ready; // an eventfd: the reader has something to take, or the capture has ended
     struct writer *output;
     struct signal_watch save_signals;
+    struct exit_duty exit_duty;
     struct warnings warnings;
 
     struct drain drain;

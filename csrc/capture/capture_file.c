@@ -2,6 +2,7 @@
 #include "capture/capture.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 static void set_reference(perfclock_capture *capture, const struct clock_snapshot *first) {
     struct clock_data data = {1, capture->clock_id, (uint64_t)first->wall.value,
@@ -66,7 +67,16 @@ static struct writer *save(perfclock_capture *capture, const char *path, int com
     return NULL;
 }
 
+static bool is_being_written(const perfclock_capture *capture, const char *path) {
+    struct stat named, own;
+    return capture->output && stat(path, &named) == 0 &&
+           fstat(writer_descriptor(capture->output), &own) == 0 && own.st_dev == named.st_dev &&
+           own.st_ino == named.st_ino;
+}
+
 bool perfclock_capture_save(perfclock_capture *capture, const char *path, perfclock_error *error) {
+    if (is_being_written(capture, path))
+        return error_set(error, "%s is the capture's own output; save to another path", path);
     struct writer *writer = save(capture, path, capture->compression, error);
     bool saved = writer;
     writer_close(writer);

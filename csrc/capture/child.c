@@ -7,12 +7,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { GRACE_MS = 2000, NOT_RUN = 127, SIGNAL_STATUS = 128 };
+enum { GRACE_MS = 2000, NOT_RUN = 127, SIGNAL_STATUS = 128, FREEZING_ROUNDS = 8 };
 
 static int handle_open(pid_t pid) {
     return (int)syscall(SYS_pidfd_open, pid, 0);
@@ -30,6 +31,7 @@ static bool handle_ended_within(int handle, int64_t timeout_ms) {
 // Runs in the new process. The gate closes by itself when the program starts.
 _Noreturn static void wait_and_run(int gate, const char *const *command, bool spare_stdout) {
     char go;
+    prctl(PR_SET_PDEATHSIG, SIGTERM); // for a recorder that dies of a signal, such as SIGPIPE
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
         if (spare_stdout) dup2(STDERR_FILENO, STDOUT_FILENO);
         execvp(command[0], (char *const *)command);
@@ -72,35 +74,81 @@ bool child_release(struct child *child, const char *name, perfclock_error *error
     return !failure || error_set(error, "cannot run '%s': %m", name);
 }
 
-// Lists the process and all that descend from it, parents first.
-static void list_family(pid_t root, task_list *family) {
-    task_list pids = {0}, parents = {0};
-    bool fits = ARRAY_PUSH(family, root) && machine_list_processes(&pids);
-    ARRAY_EACH (pid, &pids) fits = fits && ARRAY_PUSH(&parents, machine_parent_of(*pid));
-    for (size_t member = 0; fits && member < family->count; member++)
-        for (size_t index = 0; fits && index < parents.count; index++)
-            if (parents.items[index] == family->items[member]) {
-                parents.items[index] = -1;
-                fits = ARRAY_PUSH(family, pids.items[index]);
-            }
-    free(pids.items);
-    free(parents.items);
+// A shell that is ended leaves the command that it was waiting for, hence the whole family.
+struct relative {
+    pid_t pid; // 0 once it is known to have ended
+    int handle;
+};
+
+typedef ARRAY(struct relative) family_list;
+
+static bool family_has(const family_list *family, pid_t pid) {
+    ARRAY_EACH (relative, family)
+        if (relative->pid == pid) return true;
+    return false;
 }
 
-// A shell that is ended leaves the command that it was waiting for, hence the whole family.
-static void end_family(pid_t root) {
-    task_list handles = {0};
-    list_family(root, &handles);
-    ARRAY_EACH (handle, &handles) *handle = handle_open(*handle);
-    ARRAY_EACH (handle, &handles) handle_signal(*handle, SIGTERM);
-    int64_t deadline_ms = clock_now(CLOCK_MONOTONIC) / 1000000 + GRACE_MS;
-    ARRAY_EACH (handle, &handles) {
-        if (*handle < 0) continue;
-        if (!handle_ended_within(*handle, deadline_ms - clock_now(CLOCK_MONOTONIC) / 1000000))
-            handle_signal(*handle, SIGKILL);
-        close(*handle);
+static void family_signal(const family_list *family, int number) {
+    ARRAY_EACH (relative, family) handle_signal(relative->handle, number);
+}
+
+static bool family_add(family_list *family, pid_t pid) {
+    int handle = handle_open(pid);
+    if (handle < 0) return false;
+    if (!ARRAY_PUSH(family, (struct relative){pid, handle})) return close(handle), false;
+    handle_signal(handle, SIGSTOP);
+    return true;
+}
+
+// Adds and stops the descendants that there are now. False if none was new.
+static bool family_grow(family_list *family) {
+    task_list pids = {0}, parents = {0};
+    size_t known = family->count;
+    bool fits = machine_list_processes(&pids);
+    ARRAY_EACH (pid, &pids) fits = fits && ARRAY_PUSH(&parents, machine_parent_of(*pid));
+    for (size_t member = 0; fits && member < family->count; member++) {
+        pid_t parent = family->items[member].pid;
+        for (size_t index = 0; parent && index < parents.count; index++)
+            if (parents.items[index] == parent && !family_has(family, pids.items[index]))
+                family_add(family, pids.items[index]);
     }
-    free(handles.items);
+    free(pids.items);
+    free(parents.items);
+    return family->count > known;
+}
+
+// They are stopped while they are listed, so that none starts a process that the signal would miss.
+static void family_signal_all(family_list *family, int number) {
+    family_signal(family, SIGSTOP);
+    for (int round = 0; round < FREEZING_ROUNDS && family_grow(family);) round++;
+    family_signal(family, number);
+    family_signal(family, SIGCONT);
+}
+
+static bool family_ended_within(family_list *family, int64_t timeout_ms) {
+    int64_t deadline_ms = clock_now(CLOCK_MONOTONIC) / 1000000 + timeout_ms;
+    bool ended = true;
+    ARRAY_EACH (relative, family) {
+        int64_t left_ms = deadline_ms - clock_now(CLOCK_MONOTONIC) / 1000000;
+        if (handle_ended_within(relative->handle, left_ms))
+            relative->pid = 0;
+        else
+            ended = false;
+    }
+    return ended;
+}
+
+static void end_family(pid_t root) {
+    family_list family = {0};
+    family_add(&family, root);
+    family_signal_all(&family, SIGTERM);
+    if (!family_ended_within(&family, GRACE_MS)) {
+        family_ended_within(&family, 0);
+        family_signal_all(&family, SIGKILL);
+        family_ended_within(&family, GRACE_MS);
+    }
+    ARRAY_EACH (relative, &family) close(relative->handle);
+    free(family.items);
 }
 
 bool child_end(struct child *child) {

@@ -150,7 +150,7 @@ static void feed_queue(perfclock_capture *capture, uint64_t horizon_ns, bool las
 // Called with the lock.
 static void feed_flight(perfclock_capture *capture) {
     ARRAY_EACH (chunk, &capture->drain.chunks) chunk_list_push(&capture->flight.chunks, *chunk);
-    flight_trim(&capture->flight, capture->drain.pass.now_ns);
+    flight_trim(&capture->flight, capture->drain.pass);
     if (capture->flight.cramped)
         warnings_add(&capture->warnings,
                      "the flight recorder's limit of %.3g MiB holds less time than was asked for; "

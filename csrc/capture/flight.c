@@ -20,7 +20,7 @@ static void remember_snapshots(struct flight *flight, const struct chunk *chunk)
 }
 
 // A whole pass at a time, so that every CPU's samples begin at the same moment.
-static void drop_oldest_pass(struct flight *flight) {
+static void drop_oldest_pass(struct flight *flight, struct pass_time latest) {
     uint64_t pass_ns = flight->chunks.oldest->pass.now_ns;
     while (flight->chunks.oldest && flight->chunks.oldest->pass.now_ns == pass_ns) {
         struct chunk *chunk = chunk_list_pop(&flight->chunks);
@@ -28,18 +28,18 @@ static void drop_oldest_pass(struct flight *flight) {
         if (chunk->kind == PIECE_NOTES) remember_snapshots(flight, chunk);
         chunk_release(chunk);
     }
-    if (flight->chunks.oldest)
-        ledger_settle(&flight->ledger, flight->chunks.oldest->pass.horizon_ns);
+    const struct chunk *oldest = flight->chunks.oldest;
+    ledger_settle(&flight->ledger, (oldest ? oldest->pass : latest).horizon_ns);
 }
 
-void flight_trim(struct flight *flight, uint64_t now_ns) {
+void flight_trim(struct flight *flight, struct pass_time latest) {
     for (const struct chunk *oldest; (oldest = flight->chunks.oldest);) {
-        bool old = flight->keep_ns && oldest->pass.now_ns + flight->keep_ns < now_ns;
+        bool old = flight->keep_ns && oldest->pass.now_ns + flight->keep_ns < latest.now_ns;
         bool much = flight->chunks.bytes > flight->keep_bytes &&
                     oldest->pass.now_ns != flight->chunks.newest->pass.now_ns;
         if (!old && !much) return;
         flight->cramped |= !old && flight->keep_ns;
-        drop_oldest_pass(flight);
+        drop_oldest_pass(flight, latest);
     }
 }
 

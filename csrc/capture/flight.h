@@ -18,7 +18,7 @@ struct flight {
 void flight_init(struct flight *flight, uint64_t keep_ns, uint64_t keep_bytes,
                  const struct attr *attr, const struct clock_snapshot *first);
 // Lets go of the passes that are too old or too much, though never of the one at `now_ns`.
-void flight_trim(struct flight *flight, uint64_t now_ns);
+void flight_trim(struct flight *flight, struct pass_time latest);
 void flight_free(struct flight *flight);
 
 // What a flight recorder held at one moment, which can be written without its lock.

@@ -1,5 +1,6 @@
 #include "capture/ledger.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 struct ledger_thread {
@@ -9,7 +10,7 @@ struct ledger_thread {
 
 struct ledger_process {
     size_t thread_count;
-    ARRAY(struct mmap_record) mappings; // oldest first; each owns its path
+    void *mappings; // a tsearch tree of mmap_records that do not overlap, each followed by its path
 };
 
 // The value under `id`, zeroed if it is new; NULL when out of memory.
@@ -29,9 +30,8 @@ static struct ledger_process *obtain_process(struct ledger *ledger, int32_t pid)
 }
 
 static void forget_mappings(struct ledger_process *process) {
-    ARRAY_EACH (mapping, &process->mappings) free((char *)mapping->path.start);
-    free(process->mappings.items);
-    memset(&process->mappings, 0, sizeof process->mappings);
+    tdestroy(process->mappings, free);
+    process->mappings = NULL;
 }
 
 static void remove_thread(struct ledger *ledger, int32_t tid) {
@@ -60,27 +60,55 @@ static struct ledger_thread *obtain_thread(struct ledger *ledger, int32_t pid, i
     return thread;
 }
 
-static void push_mapping(struct ledger *ledger, struct ledger_process *process,
-                         struct mmap_record mapping) {
-    char *path = strndup(mapping.path.start, mapping.path.length);
-    mapping.path.start = path;
-    if (path && ARRAY_PUSH(&process->mappings, mapping)) return;
-    free(path);
+static uint64_t end_of(const struct mmap_record *mapping) {
+    return mapping->start + mapping->size;
+}
+
+// Mappings that overlap count as equal.
+static int compare_places(const void *left_pointer, const void *right_pointer) {
+    const struct mmap_record *left = left_pointer, *right = right_pointer;
+    return (left->start >= end_of(right)) - (end_of(left) <= right->start);
+}
+
+// Keeps the part of a mapping between two addresses, if it has any. Nothing else may be there.
+static void keep_part(struct ledger *ledger, struct ledger_process *process,
+                      const struct mmap_record *whole, uint64_t start, uint64_t end) {
+    if (start >= end) return;
+    struct mmap_record *part = malloc(sizeof *part + whole->path.length);
+    if (part) {
+        *part = *whole;
+        part->start = start;
+        part->size = end - start;
+        part->file_offset += start - whole->start;
+        part->path.start = memcpy(part + 1, whole->path.start, whole->path.length);
+    }
+    if (part && tsearch(part, &process->mappings, compare_places)) return;
+    free(part);
     ledger->failed = true;
 }
 
 static void apply_mmap(struct ledger *ledger, const struct mmap_record *added) {
     struct ledger_process *process = obtain_process(ledger, added->pid);
-    if (!process) return;
-    size_t kept = 0;
-    ARRAY_EACH (old, &process->mappings) {
-        if (old->start >= added->start && old->start - added->start + old->size <= added->size)
-            free((char *)old->path.start);
-        else
-            process->mappings.items[kept++] = *old;
+    if (!process || end_of(added) <= added->start) return;
+    for (struct mmap_record **found; (found = tfind(added, &process->mappings, compare_places));) {
+        struct mmap_record *old = *found;
+        tdelete(old, &process->mappings, compare_places);
+        keep_part(ledger, process, old, old->start, added->start);
+        keep_part(ledger, process, old, end_of(added), end_of(old));
+        free(old);
     }
-    process->mappings.count = kept;
-    push_mapping(ledger, process, *added);
+    keep_part(ledger, process, added, added->start, end_of(added));
+}
+
+static void append_mapping(const void *node, VISIT visit, void *list) {
+    if (visit == postorder || visit == leaf)
+        buffer_append(list, *(struct mmap_record *const *)node, sizeof(struct mmap_record));
+}
+
+// Fills an empty buffer with a process's mmap_records, and returns how many.
+static size_t list_mappings(const struct ledger_process *process, struct buffer *list) {
+    twalk_r(process->mappings, append_mapping, list);
+    return list->length / sizeof(struct mmap_record);
 }
 
 static void apply_comm(struct ledger *ledger, const struct comm_record *comm) {
@@ -99,7 +127,13 @@ static void apply_fork(struct ledger *ledger, const struct fork_record *fork) {
     if (fork->pid == fork->parent_pid || !from) return;
     struct ledger_process *process = obtain_process(ledger, fork->pid);
     forget_mappings(process);
-    ARRAY_EACH (mapping, &from->mappings) push_mapping(ledger, process, *mapping);
+    struct buffer list = {0};
+    for (size_t index = 0, count = list_mappings(from, &list); index < count; index++) {
+        const struct mmap_record *mapping = (struct mmap_record *)list.data + index;
+        keep_part(ledger, process, mapping, mapping->start, end_of(mapping));
+    }
+    ledger->failed |= list.failed;
+    buffer_free(&list);
 }
 
 static void apply(struct ledger *ledger, const struct record *record) {
@@ -170,13 +204,16 @@ void ledger_write(const struct ledger *ledger, uint64_t time_ns, struct buffer *
     write_names(ledger, &stamp, true, out);
     write_names(ledger, &stamp, false, out);
     MAP_EACH (slot, &ledger->processes) {
-        const struct ledger_process *process = slot->pointer;
-        ARRAY_EACH (mapping, &process->mappings) {
-            struct mmap_record own = *mapping; // it may have been inherited
-            own.pid = (int32_t)slot->first;
+        struct buffer list = {0};
+        for (size_t index = 0, count = list_mappings(slot->pointer, &list); index < count;
+             index++) {
+            struct mmap_record own = ((struct mmap_record *)list.data)[index];
+            own.pid = (int32_t)slot->first; // it may have been inherited
             own.tid = own.pid == KERNEL_PID ? 0 : own.pid;
             mmap_record_write(out, &stamp, &own);
         }
+        out->failed |= list.failed;
+        buffer_free(&list);
     }
     buffer_append(out, ledger->pending.data, ledger->pending.length);
     out->failed |= ledger->failed;

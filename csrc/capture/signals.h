@@ -1,5 +1,5 @@
 // Counts signals for as long as some capture watches for them, and then puts back what handled them
-// before. Signals belong to the process, so this is the one place with process-wide state.
+// before. Signals belong to the process, so this state does too.
 #pragma once
 
 #include <stdbool.h>

@@ -61,6 +61,24 @@ function Recording.core_options(options)
   })
 end
 
+-- The collector sees neither a recording's memory nor its descriptors, and in a script with much
+-- data of its own it seldom runs. So it is run whenever the recordings that exist have doubled.
+local FEWEST_TO_COLLECT = 32
+local existing, existing_count, collect_at =
+  setmetatable({}, { __mode = "k" }), 0, FEWEST_TO_COLLECT
+
+---@param recording perfclock.Recording
+local function count_in(recording)
+  existing[recording], existing_count = true, existing_count + 1
+  if existing_count < collect_at then return end
+  collectgarbage()
+  existing_count = 0
+  for _ in pairs(existing) do
+    existing_count = existing_count + 1
+  end
+  collect_at = math.max(2 * existing_count, FEWEST_TO_COLLECT)
+end
+
 ---Takes over a recording that the core made.
 ---@param handle any
 ---@param path string
@@ -68,7 +86,7 @@ end
 ---@param options perfclock.OpenOptions
 ---@return perfclock.Recording
 function Recording.new(handle, path, zone, options)
-  return setmetatable({
+  local recording = setmetatable({
     handle = ffi.gc(handle, C.perfclock_recording_free),
     path = path,
     options = options,
@@ -82,6 +100,8 @@ function Recording.new(handle, path, zone, options)
     core_warnings = 0,
     said = {},
   }, Recording)
+  count_in(recording)
+  return recording
 end
 
 ---@param path string?
@@ -94,6 +114,19 @@ local function unreadable(path, option)
   file:close()
 end
 
+---The zone that the options name, provided that it and the files that they name exist.
+---@param options perfclock.OpenOptions
+---@return perfclock.Zone?
+---@return string? message
+function Recording.look_up(options)
+  local zone, message = zones.new(options.tz)
+  message = message
+    or unreadable(options.symfs, "symfs")
+    or unreadable(options.kallsyms, "kallsyms")
+    or unreadable(options.vmlinux, "vmlinux")
+  return not message and zone or nil, message
+end
+
 ---@param path string
 ---@param options perfclock.OpenOptions
 ---@return perfclock.Recording?
@@ -101,12 +134,8 @@ end
 function Recording.open(path, options)
   if type(path) ~= "string" then error(("a path is a string, not a %s"):format(type(path)), 0) end
   spelling.check("option", options, Recording.OPTIONS)
-  local zone, message = zones.new(options.tz)
-  message = message
-    or unreadable(options.symfs, "symfs")
-    or unreadable(options.kallsyms, "kallsyms")
-    or unreadable(options.vmlinux, "vmlinux")
-  if message or not zone then return nil, message end
+  local zone, message = Recording.look_up(options)
+  if not zone then return nil, message end
   local handle = C.perfclock_recording_open(path, Recording.core_options(options), core.error)
   if handle == nil then return nil, core.message() end
   return Recording.new(handle, path == "-" and "standard input" or path, zone, options)

@@ -1,4 +1,5 @@
 -- The names of clocks, as a capture's options give them.
+local settings = require "perfclock.capture.settings"
 local spelling = require "perfclock.spelling"
 
 local clocks = {}
@@ -54,8 +55,7 @@ end
 ---@return { id: integer, name: string }[]
 function clocks.further(given)
   local list, seen = {}, {}
-  local text = type(given) == "table" and table.concat(given, ",") or tostring(given)
-  for word in text:gmatch "[^,%s]+" do
+  for word in settings.joined(given):gmatch "[^,%s]+" do
     local clock = word:find "^/" and { id = 0, name = word } or look_up(word, { tsc = -9 })
     if not seen[clock.name] then list[#list + 1] = clock end
     seen[clock.name] = true

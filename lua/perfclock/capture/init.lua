@@ -3,7 +3,6 @@ local Recording = require "perfclock.recording"
 local Session = require "perfclock.capture.session"
 local plan = require "perfclock.capture.plan"
 local views = require "perfclock.view"
-local zones = require "perfclock.time.zone"
 
 local capture = {}
 
@@ -28,7 +27,7 @@ end
 function capture.record(options)
   local parsed, opening = parse(options)
   if parsed.output == "-" then error("record cannot read back standard output; use live", 0) end
-  local zone, message = zones.new(opening.tz)
+  local zone, message = Recording.look_up(opening)
   if not zone then return nil, message end
   parsed.output_is_read_back = true
   local started, session = pcall(Session.start_recording, parsed)
@@ -52,7 +51,7 @@ end
 ---@return string? message
 function capture.live(options)
   local parsed, opening = parse(options)
-  local zone, message = zones.new(opening.tz)
+  local zone, message = Recording.look_up(opening)
   if not zone then return nil, message end
   local started, session = pcall(Session.start, parsed)
   if not started then return nil, tostring(session) end

@@ -102,7 +102,7 @@ end
 ---@return integer[]
 local function parse_ids(given, option)
   if given == nil then return {} end
-  local text = type(given) == "table" and table.concat(given, ",") or tostring(given)
+  local text = settings.joined(given)
   local ids, seen = {}, {}
   for _, id in ipairs(machine.parse_ranges(text) or {}) do
     if not seen[id] and id < 2 ^ 31 then ids[#ids + 1] = id end

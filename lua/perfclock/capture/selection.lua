@@ -171,4 +171,20 @@ function selection.choose(options, warn)
   return chosen
 end
 
+---Takes apart the group of an event that could not join it, if `:W` allows that.
+---@param chosen perfclock.EventRequest[]
+---@param index integer
+---@return boolean # whether it did
+function selection.disband(chosen, index)
+  local refused = chosen[index]
+  if not (refused.weak and refused.follower) or refused.reads_group then return false end
+  while chosen[index - 1].follower do
+    index = index - 1
+  end
+  while chosen[index] and chosen[index].follower do
+    chosen[index].follower, index = false, index + 1
+  end
+  return true
+end
+
 return selection

@@ -3,6 +3,7 @@ local core = require "perfclock.core"
 local ffi = require "ffi"
 local kernel = require "perfclock.capture.kernel"
 local planning = require "perfclock.capture.plan"
+local selection = require "perfclock.capture.selection"
 
 local C = core.C
 
@@ -53,26 +54,44 @@ local function build_request(plan, kept)
   return ffi.new("perfclock_capture_request", fields)
 end
 
+---@param plan perfclock.CapturePlan
+---@return perfclock.Session
+local function open(plan)
+  local session = setmetatable({ plan = plan, kept = {} }, Session)
+  local refusal = ffi.new "perfclock_refusal" --[[@as any]]
+  local handle = C.perfclock_capture_start(build_request(plan, session.kept), refusal, core.error)
+  session.kept = nil
+  if handle ~= nil then
+    session.handle = ffi.gc(handle, C.perfclock_capture_free)
+    return session
+  end
+  local message = core.message()
+  if refusal.number == 0 then error(message, 0) end
+  if selection.disband(plan.events, refusal.event + 1) then return open(plan) end
+  error(kernel.explain_refusal(refusal, plan) or message, 0)
+end
+
 ---Raises if the capture cannot start.
 ---@param plan perfclock.CapturePlan
 ---@return perfclock.Session
 function Session.start(plan)
   planning.fit_to_machine(plan)
-  local session = setmetatable({ plan = plan, kept = {} }, Session)
-  local refusal = ffi.new "perfclock_refusal" --[[@as any]]
   io.stdout:flush() -- so that what the script has printed comes before what the command prints
-  local handle = C.perfclock_capture_start(build_request(plan, session.kept), refusal, core.error)
-  session.kept = nil
-  if handle == nil then
-    local message = core.message()
-    error(refusal.number ~= 0 and kernel.explain_refusal(refusal, plan) or message, 0)
-  end
-  session.handle = ffi.gc(handle, C.perfclock_capture_free)
-  return session
+  return open(plan)
 end
 
 ffi.cdef "int access(const char *path, int mode);"
-local WRITABLE = 2
+local EXISTS, WRITABLE = 0, 2
+
+---Raises now for a path that could not be written at the end, when that would lose the recording.
+---@param path string
+local function check_writable(path)
+  if path == "" or ffi.C.access(path .. "/", EXISTS) == 0 then
+    error(("cannot write to '%s': give the name of a file"):format(path), 0)
+  elseif ffi.C.access(path:match "^.*/" or ".", WRITABLE) ~= 0 then
+    error(("cannot write to %s: its folder is missing or read-only"):format(path), 0)
+  end
+end
 
 ---Starts a capture that has no reader, and that `finish` will leave in `plan.output`. Raises as
 ---`start` does.
@@ -82,10 +101,7 @@ function Session.start_recording(plan)
   plan.queue_bytes, plan.output = 0, plan.output or "perf.data"
   if plan.keep_bytes then
     plan.final_output, plan.output = plan.output, nil
-    local folder = plan.final_output:match "^.*/" or "."
-    if ffi.C.access(folder, WRITABLE) ~= 0 then
-      error(("cannot write to %s: its folder is missing or read-only"):format(plan.final_output), 0)
-    end
+    check_writable(plan.final_output)
   end
   return Session.start(plan)
 end

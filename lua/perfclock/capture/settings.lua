@@ -42,6 +42,7 @@ function settings.apply_modifiers(event, modifiers)
   end
   event.most_precise = has "P"
   event.reads_group = has "S"
+  event.weak = has "W"
   event.pinned, event.exclusive = has "D" and not event.follower, has "e" and not event.follower
 end
 
@@ -56,6 +57,17 @@ function settings.count(value, what, largest)
     ("%s takes a whole number from 1 to %.0f, not '%s'"):format(what, largest, tostring(value)),
     0
   )
+end
+
+---A value as text; or a list's items, with commas between them.
+---@param given any
+---@return string
+function settings.joined(given)
+  local words = {}
+  for index, item in ipairs(type(given) == "table" and given or { given }) do
+    words[index] = tostring(item)
+  end
+  return table.concat(words, ",")
 end
 
 ---@param value any
