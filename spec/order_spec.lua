@@ -120,7 +120,7 @@ end
 describe("a long recording without round markers #unsanitized", function()
   -- Like simpleperf's, or perf's with --overwrite: all of one CPU, then all of the next.
   local CPUS, EACH = 4, 100000
-  local function by_cpu(options)
+  local function by_cpu(options, stray)
     local file = builder.new(options)
     file:event { sample = "ip tid time cpu raw" }
     local values = { raw = ("x"):rep(212) }
@@ -128,6 +128,7 @@ describe("a long recording without round markers #unsanitized", function()
       if options.layout == "directory" then file:part(cpu - 1) end
       for i = 0, EACH - 1 do
         values.time, values.cpu = i * CPUS + cpu, cpu
+        if stray and i % 100 == 50 then values.time = values.time + 1e15 end
         file:sample(values)
       end
     end
@@ -145,8 +146,8 @@ describe("a long recording without round markers #unsanitized", function()
   ]]
 
   -- Checks that every sample comes, within 64 MiB. Returns how many came late, and the warnings.
-  local function read(options, line)
-    local path = by_cpu(options)
+  local function read(options, line, stray)
+    local path = by_cpu(options, stray)
     local stdout =
       shell.check { "sh", "-c", line, shell.write(shell.temp_path "read.lua", script), path }
     shell.check { "rm", "-r", path }
@@ -158,6 +159,10 @@ describe("a long recording without round markers #unsanitized", function()
 
   it("is merged from its runs if it is a file, without being held in memory", function()
     assert.same({ 0, "" }, { read({}, 'luajit "$0" "$1"') })
+  end)
+
+  it("is not held in memory by far-off times scattered all through it", function()
+    assert.same({ 0, "" }, { read({}, 'luajit "$0" "$1"', true) })
   end)
 
   it("is merged from its parts if it is a compressed directory", function()

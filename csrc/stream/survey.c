@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 enum { MISC_FILTERED_BY_BPF = 1 << 15 }; // on LOST_SAMPLES: they were dropped on purpose
+enum { LEAST_MEAN_EXTENT_SIZE = 1024 };
 
 void survey_declare_build_ids(perfclock_recording *recording, struct cursor entries) {
     for (struct recorded_build_id entry; feature_next_build_id(&entries, &entry);) {
@@ -210,6 +211,15 @@ static bool extent_finish(struct part *part, struct extent *extent, uint64_t key
     return kept;
 }
 
+// An extent is in memory from its first time to its last, so a record with a far-off time gets one
+// of its own, for as long as that keeps the index small beside the file.
+static inline bool extent_would_leap(const struct part *part, const struct extent *extent,
+                                     uint64_t previous_key, uint64_t key) {
+    const uint64_t far_ns = 60 * NS_PER_SECOND;
+    return UNLIKELY(key - previous_key + far_ns > 2 * far_ns) && previous_key &&
+           part->extents.count < (extent->offset + extent->size) / LEAST_MEAN_EXTENT_SIZE;
+}
+
 // `absorbs` and `absorbs_unpacked` say which records are new: those as written, and those inside
 // them.
 static void survey_part(perfclock_recording *recording, struct survey *survey, struct part *part,
@@ -223,19 +233,21 @@ static void survey_part(perfclock_recording *recording, struct survey *survey, s
     enum reader_step step;
     for (struct record record;
          (step = reader_next(&reader, &record, true, &error)) == READER_RECORD;) {
-        // A hardware trace leaves a gap between two records.
-        bool gap = !unpack && reader.record_offset != extent.offset + extent.size;
-        if (UNLIKELY(gap || extent.size >= EXTENT_SIZE)) {
-            if (!extent_finish(part, &extent, key)) {
-                step = reader_fail(&reader, "out of memory", &error);
-                break;
-            }
-            if (gap) extent.offset = reader.record_offset;
-        }
+        uint64_t previous_key = key;
         if (unpack) survey->absorbs = reader.unpacking ? absorbs_unpacked : absorbs;
         if (UNLIKELY(!survey_keyed(recording, survey, &record, &key, &cause))) {
             step = reader_fail(&reader, cause.message, &error);
             break;
+        }
+        // A hardware trace leaves a gap between two records.
+        bool gap = !unpack && reader.record_offset != extent.offset + extent.size;
+        if (UNLIKELY(gap || extent.size >= EXTENT_SIZE ||
+                     extent_would_leap(part, &extent, previous_key, key))) {
+            if (!extent_finish(part, &extent, previous_key)) {
+                step = reader_fail(&reader, "out of memory", &error);
+                break;
+            }
+            if (gap) extent.offset = reader.record_offset;
         }
         extent.size += (uint32_t)record.size;
         extent.first = MIN(extent.first, key);
