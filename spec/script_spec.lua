@@ -98,6 +98,20 @@ describe("script", function()
     check(perf.record({ "-e", "cpu-clock" }, { workload.compile "threads" }), {})
   end)
 
+  it("selects the spans and shares that perf's --time does", function()
+    local path, times = scenes.threads(), {}
+    for time in perf.script(path, { "-F", "time", "--ns" }):gmatch "[%d.]+" do
+      times[#times + 1] = time
+    end
+    local several = ("%s,%s %s,%s"):format(times[2], times[4], times[7], times[9])
+    for _, spans in ipairs { several, times[5] .. ",", "10%/2", "25%", "0%-10%,90%-100%" } do
+      check(path, { "--time", spans })
+    end
+    for _, spans in ipairs { "1.2.3,", "10%/11", "10%/0", "20%-10%", "5%x" } do
+      assert.equal(2, select(3, build.perfclock { "script", path, "--time", spans }))
+    end
+  end)
+
   it("has perf's clock lines in its header, and then the samples", function()
     local function clock_lines(text)
       return { text:match "\n(# clockid: [^\n]*)", text:match "\n(# reference time: [^\n]*)" }

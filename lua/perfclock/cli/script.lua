@@ -1,5 +1,4 @@
 local Pass = require "perfclock.pass"
-local cli = require "perfclock.cli"
 local columns = require "perfclock.cli.script.columns"
 local core = require "perfclock.core"
 local details = require "perfclock.details"
@@ -64,21 +63,6 @@ local function open(arguments)
     view = selection.open(arguments)
   end
   return view
-end
-
----perf's --time START,END includes both ends.
----@param view perfclock.View
----@param span string?
----@return perfclock.View
-local function within(view, span)
-  if not span then return view end
-  local first, last = span:match "^([%d.]*),?([%d.]*)$"
-  if not first then cli.usage_error "--time takes START,END in seconds on the event clock" end
-  local duration = require "perfclock.time.duration"
-  return view:where {
-    time_from = first ~= "" and duration.parse(first .. "s", "--time") or nil,
-    time_to = last ~= "" and duration.parse(last .. "s", "--time") + 1 or nil,
-  }
 end
 
 ---@param view perfclock.View
@@ -181,7 +165,9 @@ return {
       parser:flag("--reltime", "Count times from the first sample."),
       parser:flag("--deltatime", "Count each time from the one before.")
     )
-    parser:option("--time", "Only this span of the event clock."):argname "START,END"
+    parser
+      :option("--time", "Only these spans of the event clock; also 10%/2 and 0%-10%.")
+      :argname "START,END"
     parser:flag("-G --hide-call-graph", "Leave out the stacks.")
     parser
       :option("--max-stack", "At most this many frames; by default 127.")
@@ -214,7 +200,11 @@ return {
     local missing = shows(view, options, C.PERFCLOCK_SCRIPT_TOD)
       and require("perfclock.clock").missing(recording)
     if missing then error(("%s: %s"):format(recording.path, missing), 0) end
-    view = within(selection.narrow(view, arguments), arguments.time)
+    local spans = arguments.time and require "perfclock.cli.script.spans"(view, arguments.time)
+    view = selection.narrow(view, arguments)
+    for _, filter in ipairs(spans or {}) do
+      view = view:where(filter)
+    end
     selection.report_empty(write(view, options), arguments)
   end,
 }
