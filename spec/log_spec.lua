@@ -84,6 +84,12 @@ describe("a log's stamps", function()
     assert.same({ 100, 200, 300, 400, 500 }, (read(text)))
   end)
 
+  it("do not take it for PM or for a year either", function()
+    local lines = "Jan  4 09:03:07.1 up\nJan  4 09:03:07.2 PM: suspend entry\n"
+      .. "Jan  4 09:03:07.3 2048 bytes read\nJan  4 09:03:07.4 down\n"
+    assert.same({ 100, 200, 300, 400 }, (read(lines, {}, NOON - 5 * 3600)))
+  end)
+
   it("take a zone and an offset of their own", function()
     assert.same({ 250 }, (read("2027-01-04 18:48:07.250 a", { tz = "Asia/Kathmandu" })))
     assert.same({ 250 }, (read("2027-01-04 14:05:07.250 a", { offset = "-2m" })))

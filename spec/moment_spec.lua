@@ -52,6 +52,18 @@ describe("a time", function()
     "2027-01-04T08:03:07.250\226\136\14605:00",
     "20270104T130307.250Z",
     "2027-01-04 14:03:07,250",
+    "2027-01-04T13:23:07.250+00:20",
+    "2027-W01-1T14:03:07.250",
+    "[2027W011T130307.250Z]",
+    "2027-004T14:03:07.250+01:00",
+    "2027004T140307,250",
+    "20270104 140307.250",
+    "T140307.250",
+    "14:03:07.250 [main] INFO shop - started",
+    "1799067787.250 upstream timed out",
+    "Jan  4 14:03:07.250 est sshd[1]: started",
+    '{"sent":"2020-01-01T00:00:00Z","time":"2027-01-04T13:03:07.25Z"}',
+    '{"ts":1799067787.25,"msg":"started"}',
     "  [2027-01-04 14:03:07.250]\r\n",
     '"2027-01-04 14:03:07.250000"',
     "2027-01-04 13:03:07.250 UTC",
@@ -101,6 +113,22 @@ describe("a time", function()
       assert.equal("2027-01-04T14:03:07.250000000+01:00", when(value, context))
     end)
   end
+
+  it("can be a day or an hour in any of ISO 8601's forms", function()
+    -- The weeks and days are those of `date +%G-W%V-%u` and `date +%j`.
+    for text, expected in pairs {
+      ["20270104"] = "2027-01-04T00",
+      ["2026-W53-6"] = "2027-01-02T00",
+      ["2025-W01-1T09"] = "2024-12-30T09",
+      ["2028-366"] = "2028-12-31T00",
+      ["2027-01-04T13Z"] = "2027-01-04T14",
+    } do
+      assert.equal(expected .. ":00:00.000000000+01:00", when(text, context))
+    end
+    for _, text in ipairs { "2027-W53-1", "2027-W00-1", "2027-366", "2027-000" } do
+      assert.matches("cannot read", refusal(text, context))
+    end
+  end)
 
   local whole_seconds = {
     "[04/Jan/2027:13:03:07 +0000]",

@@ -29,7 +29,10 @@ end
 ---@field layout perfclock.Layout|"unix"
 ---@field leading boolean at the start of the line
 ---@field indented boolean
----@field zoned boolean with a zone
+---@field zones integer how many more of its stamps have a zone than have none
+---@field halves integer the same for AM or PM
+---@field years integer and for a year after the time
+---@field votes number
 
 ---@param found perfclock.Stamp?
 ---@return perfclock.Stamp?
@@ -76,7 +79,7 @@ local JSON_KEY = '"([%w_@$]+)"%s*:%s*()'
 ---An entry's own time is at its top level; objects within it tell of other things.
 ---@param text string
 ---@return perfclock.Stamp?
-local function in_json(text)
+function finder.in_json(text)
   local inside = text:match "{(.*)"
   local top = inside:find("{", 1, true)
     and inside:gsub("%b{}", function(object)
@@ -105,7 +108,7 @@ end
 ---@return perfclock.Stamp?
 ---@return boolean leading whether its place alone marks it as the line's own
 local function any_stamp(line, text)
-  local found = text:find '^%s*{%s*"' and in_json(line)
+  local found = text:find '^%s*{%s*"' and finder.in_json(line)
   if found then return found, true end
   if not text:find "%d[:T.-]?%d%d" then return nil, false end
   found = credible(stamp.at(text, stamp.skip_opening(text)))
@@ -152,11 +155,12 @@ function finder.learn(next_line)
       local indented = raw:find "^%s" ~= nil
       local name = ("%s %s %s"):format(found.layout, leading, indented)
       local style = styles[name]
-        or { layout = found.layout, leading = leading, indented = indented, votes = 0, zones = 0 }
+        or { layout = found.layout, leading = leading, indented = indented }
       styles[name] = style
-      style.votes = style.votes + weight(found, leading, indented)
-      style.zones = style.zones + (names_zone(found) and 1 or -1)
-      style.zoned = style.zones > 0
+      style.votes = (style.votes or 0) + weight(found, leading, indented)
+      style.zones = (style.zones or 0) + (names_zone(found) and 1 or -1)
+      style.halves = (style.halves or 0) + (found.written_second and 1 or -1)
+      style.years = (style.years or 0) + (found.year and 1 or -1)
       if not best or style.votes > best.votes then best = style end
       voters = voters + 1
       if voters == 200 then break end
@@ -198,10 +202,14 @@ end
 ---@return perfclock.Stamp?
 function finder.find(style, raw)
   local found = locate(style, prepare(raw))
-  -- In a log that gives no zones, "-10" or "EST" after the time is the message's first word.
-  if found and found.spaced_zone and not style.zoned and found.layout == style.layout then
+  if not found or found.layout ~= style.layout then return found end
+  -- In a log whose stamps have no such part, "-10", "EST", "PM" or "2048" after the time is the
+  -- message's first word.
+  if found.spaced_zone and style.zones <= 0 then
     found.offset, found.zone_word = nil, nil
   end
+  if found.written_second and style.halves <= 0 then found.second = found.written_second end
+  if found.year and style.years <= 0 then found.year = nil end
   return found
 end
 

@@ -92,7 +92,7 @@ end
 local function explain_miss(self, job, context)
   local first_ns, last_ns = context.span()
   local from_ns, to_ns, sample = self:wall_ns(1), self:wall_ns(#self.order), self.times.sample
-  local name = not (sample.wall_ns or sample.offset or job.style.zoned)
+  local name = not (sample.wall_ns or sample.offset or job.style.zones > 0)
     and readings.likely_zone(
       job.zone,
       from_ns,
@@ -138,7 +138,7 @@ local function judge(self, job, context)
     table.insert(self.warnings, warning:format(job.file.path, unit, unit))
   end
   if self.times.impossible > 0 then
-    local warning = "the log %s has %d stamps of times that do not exist; those lines were kept "
+    local warning = "the log %s has stamps of times that do not exist (%d); those lines were kept "
       .. "with the entry before"
     table.insert(self.warnings, warning:format(job.file.path, self.times.impossible))
   end

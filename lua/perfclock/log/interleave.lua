@@ -121,7 +121,7 @@ function interleave.with_log(view, path, options)
   if not require("perfclock.view").is(view) then
     error("call this with a colon, as in rec:with_log()", 2)
   end
-  local queue = Queue.open(view, type(path) == "table" and path or { path }, options or {})
+  local queue = Queue.open(view, type(path) == "table" and path or { path or false }, options or {})
   local next_sample, sample, ended = view:samples(), nil, false
   return function()
     if not sample and not ended then

@@ -14,6 +14,7 @@ local stamp = {}
 ---@field parts number[] of the date, which the layout's orders explain
 ---@field year integer? when it follows the time
 ---@field second integer of the day
+---@field written_second integer? the same without the AM or PM that follows it
 ---@field fraction_ns integer
 ---@field offset integer? seconds east of UTC
 ---@field zone_word string? a word after the time, which may name a zone
@@ -64,7 +65,9 @@ local function read_offset(text, position)
   finish = finish or after
   if (#hours < 2 and name == "" and not minutes) or text:find("^%.?%w", finish) then return nil end
   -- A number that follows a stamp in a log is no offset unless some zone could have it.
-  if tonumber(hours) > 14 or tonumber(minutes or 0) % 15 ~= 0 then return nil end
+  local unusual = tonumber(hours) > 14 or tonumber(minutes or 0) % 15 ~= 0
+  local rfc_3339 = text:find("^[+-][012]%d:", position) and tonumber(hours) < 24
+  if unusual and not rfc_3339 then return nil end
   return (hours * 3600 + (minutes or 0) * 60) * (sign == "-" and -1 or 1), finish
 end
 
@@ -111,6 +114,7 @@ local function read_time(found, text, hour, minute)
   end
   local half, finish = text:match("^ ?([AaPp])%.?[Mm]%f[%W]%.?()", found.after)
   if half and hour >= 1 and hour <= 12 then
+    found.written_second = hour * 3600 + minute * 60 + second
     hour, found.after = hour % 12 + (half:lower() == "p" and 12 or 0), finish
   end
   found.second = hour * 3600 + minute * 60 + second

@@ -1,5 +1,6 @@
 -- A time as someone typed or pasted it, settled to one moment by a recording's span.
 local duration = require "perfclock.time.duration"
+local iso = require "perfclock.time.iso"
 local readings = require "perfclock.time.readings"
 local stamp = require "perfclock.time.stamp"
 local zones = require "perfclock.time.zone"
@@ -20,24 +21,39 @@ end
 
 ---A whole line of a log is taken for its stamp, but a stamp with one stray word is not.
 ---@param text string
+---@param opening perfclock.Stamp? the stamp that begins it
+---@return perfclock.Stamp?
+---@return boolean? in_line
+local function find_in_line(text, opening)
+  if text:find '^%s*{%s*"' then return require("perfclock.log.finder").in_json(text), true end
+  local found = stamp.find_dated(text) or opening
+  if not found or found.resolution > 1 or (found.wall_ns and found.wall_ns < 1e18) then
+    return nil
+  end
+  if ends_cleanly(found, text) then return found end
+  local more = found.zone_word and "^%W.*%w" or "^[%s%])>\"',;:|].*%S%s+%S"
+  if not text:find(more, found.after) then return nil end
+  -- Zones are written in capitals, and syslog follows its time with a host, which may be "est".
+  if found.zone_word and found.zone_word:find "^%l" then found.zone_word = nil end
+  return found, true
+end
+
+---@param text string
 ---@return perfclock.Stamp?
 ---@return boolean? in_line
 local function find(text)
   local position = stamp.skip_opening(text)
-  local found = stamp.at(text, position)
-  if found and ends_cleanly(found, text) then return found end
+  text = text:sub(1, position - 1) .. iso(text:sub(position))
+  local opening = stamp.at(text, position)
+  if opening and ends_cleanly(opening, text) then return opening end
   -- A date alone is its midnight.
   local date = text:match("^(.*%d%d)[%s%])>}\"'`]*$", position)
-  found = date and not date:find ":" and stamp.at(date .. " 00:00", 1) or nil
+  local found = date and not date:find ":" and stamp.at(date .. " 00:00", 1) or nil
   if found and found.after > #date + 6 then
     found.resolution = 86400
     return found
   end
-  found = stamp.find_dated(text)
-  if not found or found.resolution > 1 then return nil end
-  if ends_cleanly(found, text) then return found end
-  local more = found.zone_word and "^%W.*%w" or "^[%s%])>\"',;:|].*%S%s+%S"
-  return text:find(more, found.after) and found or nil, true
+  return find_in_line(text, opening)
 end
 
 ---@param text string
