@@ -58,6 +58,16 @@ describe("a recording of this boot with no reference", function()
     end)
   end
 
+  it("says nothing of this boot when a saved pipe is given an anchor", function()
+    local path = shell.write(
+      shell.temp_path "pipe.data",
+      shell.check { "perf", "inject", "-i", (faults()), "-o", "-" }
+    )
+    assert.equal("same-boot", timed.open(path).clock.source)
+    local rec = timed.open(path, { anchor = "start=1799067787" })
+    assert.same({ "anchor", 0 }, { rec.clock.source, #rec.warnings })
+  end)
+
   it("gets no time with another host's name, or a file time an hour off", function()
     local path = faults()
     assert.equal("same-boot", timed.open(copy_of(path, 0)).clock.source)
@@ -159,6 +169,33 @@ describe("an anchor", function()
       assert.equal(1, #rec.warnings)
     end)
   end
+
+  it("is never a file time that is missing or wiped", function()
+    local path = plain():write()
+    local piped = 'cat "$1" | "$2" timehist - --anchor mtime'
+    local out, errors, status = shell.run { "sh", "-c", piped, "sh", path, build.command }
+    assert.same({ "", 1 }, { out, status })
+    assert.matches("no real file time", errors)
+    shell.check { "touch", "-d", "@1", path }
+    assert.matches("no real file time", select(2, perfclock.open(path, { anchor = "mtime" })))
+  end)
+
+  it("is stamped into what a killed recorder left", function()
+    local path = plain({ unfinished = true }):write()
+    local _, errors = build.perfclock { "timehist", path }
+    assert.matches("does not name its host.*let it finish", errors)
+    local rec = timed.open(stamp(path, { "--anchor", "5=1799067787", "--offset", "1s" }))
+    assert.same({ { 1e9, 2e9 }, "anchor" }, { timed.walls(rec), rec.clock.source })
+    assert.matches("good to about 1 s$", rec.warnings[1])
+  end)
+
+  it("is stamped into a directory that lacks a file", function()
+    local path = plain({ layout = "directory" }):part(1):sample({ time = 7e9 }):write()
+    assert.same(
+      { 0, 1e9, 2e9 },
+      timed.walls(timed.open(stamp(path, { "--anchor", "5=1799067787" })))
+    )
+  end)
 
   it("is needed to stamp a file of unknown time, and never stamps over its input", function()
     local path, output = plain():write(), shell.temp_path "out.data"

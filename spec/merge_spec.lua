@@ -42,6 +42,20 @@ describe("a merge #portable", function()
     assert.same({ "010", "030", "050", "130", "140" }, shop.texts(merged:samples(), "{when:%3N}"))
   end)
 
+  it("spans only the windows of its views", function()
+    local early = shop.open(alpha):where { from = "start+5ms", to = "+10ms" }
+    local late = shop.open(beta):where { from = "start+20ms", to = "+10ms" }
+    assert.equal(0.01, assert(perfclock.merge { early }).span.seconds)
+    assert.equal(0.02, assert(perfclock.merge { early, late }).span.seconds)
+    assert.equal(0.045, assert(perfclock.merge { early, late, alpha:write() }).span.seconds)
+  end)
+
+  it("refuses an offset that it could not apply", function()
+    assert.error_matches(function()
+      perfclock.merge({ shop.open(alpha) }, { offset = "1s" })
+    end, "give offset or anchor to open")
+  end)
+
   it("hides a log by its host", function()
     local merged = assert(perfclock.merge { alpha:write(), beta:write() })
     local log = shell.write(shell.temp_path "app.log", "2027-01-02T14:03:07.020Z slow\n")

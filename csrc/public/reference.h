@@ -12,6 +12,9 @@ bool perfclock_recording_clock_stamped(const perfclock_recording *recording);
 const perfclock_clock *perfclock_recording_clock(const perfclock_recording *recording);
 // About when it began; 0 if that is not known.
 int64_t perfclock_recording_start(perfclock_recording *recording);
+// Takes in more of a pipe that no pass has begun, waiting if need be. False, having done nothing,
+// once its first sample is certain, and for any other recording.
+bool perfclock_recording_approach_start(perfclock_recording *recording);
 // The boot that it was made in; empty if it does not say.
 const char *perfclock_recording_boot_id(const perfclock_recording *recording);
 // When its file was last written, or 0.

@@ -36,6 +36,8 @@ static bool feature_is(const struct catalog *catalog, unsigned feature, const ch
 
 static bool made_here(const struct catalog *catalog, perfclock_error *error) {
     struct utsname machine;
+    if (!catalog_has(catalog, FEATURE_HOSTNAME))
+        return error_set(error, "it does not name its host");
     if (uname(&machine) != 0 || !feature_is(catalog, FEATURE_HOSTNAME, machine.nodename))
         return error_set(error, "it was not made on this host");
     return feature_is(catalog, FEATURE_OSRELEASE, machine.release) ||

@@ -170,8 +170,13 @@ static bool open_input(perfclock_recording *recording, const char *path, perfclo
     if (!open_path(recording, path, error)) return recording_blame(recording, error);
     if (!recording->parts.count)
         return recording_start_stream(recording, pipe_source_new(recording), error);
-    // A saved pipe has no header: it describes itself in its records.
-    return !recording->catalog.is_pipe || perfclock_recording_survey(recording, error);
+    if (!recording->catalog.is_pipe) return true;
+    // A saved pipe has no header: it describes itself in its records. Its clock is settled only
+    // later, like a file's, since an anchor may yet be given.
+    survey_file(recording);
+    if (!recording->catalog.attrs.count) return perfclock_recording_survey(recording, error);
+    recording_describe(recording);
+    return true;
 }
 
 perfclock_recording *perfclock_recording_open(const char *path,

@@ -165,10 +165,12 @@ static bool settle_clock_data(perfclock_recording *recording, perfclock_error *e
         if (!reference_give(reference, estimate, clock_model_new(CLOCK_STEADY), pair, error))
             return false;
         reference->stamped = true;
+        bool coarse = note.error_ns >= NS_PER_SECOND;
         warnings_add(
             &recording->warnings,
-            "times of day are an estimate that perfclock stamp wrote (%s), good to about %.2g ms",
-            estimate, (double)note.error_ns / 1e6);
+            "times of day are an estimate that perfclock stamp wrote (%s), good to about %.*f %s",
+            estimate, coarse ? 0 : 3, (double)note.error_ns / (coarse ? 1e9 : 1e6),
+            coarse ? "s" : "ms");
         return true;
     }
     if (reference->model) return true;

@@ -1,4 +1,5 @@
 // Reads what can only be read from start to end: a pipe, or a compressed file.
+#include "stream/order.h"
 #include "stream/recording.h"
 #include "stream/source.h"
 
@@ -107,4 +108,15 @@ struct record_source *pipe_source_new(perfclock_recording *recording) {
                                  .swapped = recording->catalog.swapped, .open_ended = true,
                                  .offset = PIPE_HEADER_SIZE};
     return sequential_source_new(recording, NULL, input);
+}
+
+bool perfclock_recording_approach_start(perfclock_recording *recording) {
+    struct order *order = recording->stream;
+    if (!order || recording->stream_descriptor < 0 || order_sources_ended(order)) return false;
+    const struct lane *lane = order->horizon.sequence;
+    uint64_t first_ns = recording->survey.first_sample_ns;
+    if ((first_ns && first_ns <= order->horizon.key) || order->waiting > lane->source->window)
+        return false;
+    order_pull(order, -1);
+    return true;
 }

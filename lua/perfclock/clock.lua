@@ -10,7 +10,7 @@ local C = core.C
 local clock = {}
 
 -- A device that has not learnt the date counts from 1970.
-local EARLIEST_REAL_YEAR = 2001
+local EARLIEST_REAL_YEAR, EARLIEST_REAL_NS = 2001, 978307200e9
 
 local int64 = ffi.typeof "int64_t" --[[@as any]]
 local wall_out, time_out = ffi.new "int64_t[1]", ffi.new "uint64_t[1]"
@@ -41,6 +41,14 @@ function clock.header_date(recording)
   return date and (tonumber(date:match "%d+%s*$") or 0) >= EARLIEST_REAL_YEAR and date or nil
 end
 
+---When a recording's file was written; nil for a pipe, or a file whose time was wiped.
+---@param recording perfclock.Recording
+---@return perfclock.int64?
+function clock.modified(recording)
+  local modified_ns = C.perfclock_recording_modified(recording.handle)
+  return modified_ns >= EARLIEST_REAL_NS and modified_ns or nil
+end
+
 ---Why a recording has no wall times, and what to do; nil if it has them.
 ---@param recording perfclock.Recording
 ---@return string?
@@ -53,7 +61,20 @@ function clock.missing(recording)
   local obstacle = ffi.string(C.perfclock_recording_clock_obstacle(recording.handle))
   return ("it has no clock reference%s, so times of day are unknown; %s"):format(
     obstacle ~= "" and (" (and %s)"):format(obstacle) or "",
-    "record with perf record -k mono, or estimate them with --anchor mtime"
+    clock.advice(recording)
+  )
+end
+
+---How to get wall times that a recording lacks.
+---@param recording perfclock.Recording
+---@return string
+function clock.advice(recording)
+  local anchor = clock.modified(recording) and "estimate them with --anchor mtime"
+    or "give --anchor EVENT_TIME=WALL_TIME"
+  local had_flag = C.perfclock_recording_clock_id(recording.handle) >= 0
+  return ("record with perf record -k mono%s, or %s"):format(
+    had_flag and " (perf 5.9 or later, and let it finish)" or "",
+    anchor
   )
 end
 
@@ -155,6 +176,15 @@ local function joint_extent(inputs)
   return joint
 end
 
+---@param inputs perfclock.Input[]
+local function await_start(inputs)
+  for _, input in ipairs(inputs) do
+    repeat
+    until not C.perfclock_recording_approach_start(input.recording.handle)
+  end
+end
+jit.off(await_start) -- compiled code does not notice Ctrl-C
+
 ---What gives a time its meaning in a view. Raises if the view has no wall times.
 ---@param view perfclock.View
 ---@return perfclock.TimeContext
@@ -175,6 +205,12 @@ function clock.context(view)
       local extent = joint_extent(inputs)
       return extent.earliest, extent.latest, not extent.ended
     end,
+    await_start = function()
+      await_start(inputs)
+    end,
+    warn = function(message)
+      first:say(message)
+    end,
     around = function()
       local start_ns = C.perfclock_recording_start(first.handle)
       return start_ns ~= 0 and start_ns or int64(os.time()) * 1e9
@@ -187,6 +223,9 @@ end
 ---@return perfclock.Moment?
 ---@return string? message
 function clock.moment(view, value)
+  if type(view) ~= "table" or not rawget(view, "_inputs") then
+    error("call this with a colon, as in rec:moment()", 2)
+  end
   local missing = clock.missing(view._inputs[1].recording)
   if missing then return nil, missing end
   return require("perfclock.time.moment").parse(value, clock.context(view))

@@ -4,6 +4,7 @@ local clock = require "perfclock.clock"
 local open = require "perfclock.open"
 local spelling = require "perfclock.spelling"
 local views = require "perfclock.view"
+local window = require "perfclock.window"
 local zones = require "perfclock.time.zone"
 
 ---@param list (perfclock.View|string)[]
@@ -20,6 +21,8 @@ local function inputs_of(list, options, opened)
       opened[#opened + 1], item = view, view
     elseif not views.is(item) then
       error(("merge takes views and paths, not a %s"):format(type(item)), 0)
+    elseif options.offset ~= nil or options.anchor ~= nil then
+      error("merge cannot change the times of an open view; give offset or anchor to open", 0)
     end
     for _, input in ipairs(item._inputs) do
       local missing = clock.missing(input.recording)
@@ -54,6 +57,7 @@ return function(list, options)
     return nil, refusal
   end
   local view = views.new(inputs, zone)
+  view._window = window.around(inputs)
   view._timeline.start_wall_ns = clock.context(view).span()
   return view
 end

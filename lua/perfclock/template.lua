@@ -163,6 +163,7 @@ local length = ffi.new "size_t[1]"
 ---@param index integer
 ---@return string
 function template.format(source, batch, index)
+  if not batch then error("call this with a colon, as in s:format()", 0) end
   local timeline, row = batch.timeline, batch.rows[index]
   local line = timeline.lines[source]
     or keep_line(source, timeline, row.type ~= C.PERFCLOCK_ROW_SAMPLE)

@@ -38,6 +38,7 @@ end
 ---@param sample perfclock.Sample
 ---@return table
 return function(sample)
+  if type(sample) ~= "table" then error("call this with a colon, as in s:totable()", 2) end
   local batch = sample[1]
   local row = batch.rows[sample[2]]
   local timed = band(row.has, core.C.PERFCLOCK_HAS_WALL) ~= 0 or nil

@@ -18,6 +18,7 @@ window.ALL =
 ---@return perfclock.int64
 local function event_time(value, key)
   if type(value) == "table" and duration.is_int64(value.time_ns) then return value.time_ns end
+  if value ~= value then error(("%s takes a time, not nan"):format(key), 0) end
   if type(value) == "number" then value = math.max(math.min(value, 9e9), 0) end
   local time_ns = duration.parse(value, key)
   if type(value) ~= "number" then return time_ns end
@@ -31,11 +32,25 @@ local function event_time(value, key)
   return time_ns
 end
 
+---@param value any
+---@return string?
+local function sign_of(value)
+  return type(value) == "string" and value:match "^%s*([+-])" or nil
+end
+
 ---@param scan any
 ---@param filter perfclock.Filter
 local function set_event_times(scan, filter)
   local from_ns = filter.time_from ~= nil and event_time(filter.time_from, "time_from")
   local to_ns = filter.time_to ~= nil and event_time(filter.time_to, "time_to")
+  local forward, back = sign_of(filter.time_to) == "+", sign_of(filter.time_from) == "-"
+  if (forward and (back or not from_ns)) or (back and not to_ns) then
+    error("a signed time_from or time_to counts from the other one, so give that as a time", 0)
+  elseif forward then
+    to_ns = from_ns + to_ns
+  elseif back then
+    from_ns = to_ns + from_ns
+  end
   if from_ns and to_ns and from_ns > to_ns then
     error("the window is reversed: time_to is before time_from", 0)
   end
@@ -68,6 +83,22 @@ function window.intersect(left, right)
   if right.first_wall_ns > both.first_wall_ns then both.first_wall_ns = right.first_wall_ns end
   if right.last_wall_ns < both.last_wall_ns then both.last_wall_ns = right.last_wall_ns end
   return both
+end
+
+---The least window of wall time that holds those of all the inputs.
+---@param inputs perfclock.Input[]
+---@return any
+function window.around(inputs)
+  if #inputs == 1 then return inputs[1].window end
+  local all = scan_type(window.ALL) --[[@as any]]
+  all.first_wall_ns, all.last_wall_ns = window.ALL.last_wall_ns, LEAST
+  for _, input in ipairs(inputs) do
+    local own = input.window
+    if own.first_wall_ns < all.first_wall_ns then all.first_wall_ns = own.first_wall_ns end
+    if own.last_wall_ns > all.last_wall_ns then all.last_wall_ns = own.last_wall_ns end
+  end
+  local from_ns, to_ns = window.wall(all)
+  return (from_ns or to_ns) and all or window.ALL
 end
 
 ---The half-open window of wall time; nil for an end that is open.

@@ -81,7 +81,11 @@ local function add_clock(lines, view)
     local time = ("%d.%09d"):format(data.time_ns / BILLION, data.time_ns % BILLION)
     add(lines, "reference", ("%s = %s (Unix) = %s (event clock)"):format(when, wall, time))
   elseif clock.source == "none" then
-    add(lines, "reference", "none; record with perf record -k mono, or give --anchor")
+    add(
+      lines,
+      "reference",
+      "none; " .. require("perfclock.clock").advice(view._inputs[1].recording)
+    )
   elseif clock.source ~= "realtime" and clock.source ~= "legacy" then
     add(lines, "reference", "none in the header")
   end

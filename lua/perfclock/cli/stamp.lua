@@ -55,6 +55,12 @@ return {
     local missing = clock.missing(recording)
     if missing then error(("%s: %s"):format(recording.path, missing), 0) end
     recording:warnings()
+    -- A file that perf did not finish has no table of features to add to, so it is written anew.
+    if view.complete == false and not require("perfclock.details").file(recording).pipe then
+      local written, message = view:export(arguments.output, { format = "data" })
+      if not written then error(message, 0) end
+      return
+    end
     local source, pair, departure = view.clock.source, single_pair(view, recording)
     -- A corrected reference must win over the readings that stay in the copy.
     if arguments.offset and OWN_SOURCES[source] then source = "anchor" end

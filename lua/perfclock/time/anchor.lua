@@ -44,13 +44,9 @@ end
 ---@param recording perfclock.Recording
 local function by_mtime(recording)
   local last_ns = totals_of_file(recording).last_record_ns
-  assume(
-    recording,
-    "mtime",
-    last_ns,
-    C.perfclock_recording_modified(recording.handle),
-    MTIME_ERROR_NS
-  )
+  local modified_ns = clock.modified(recording)
+    or error("it has no real file time; give start=WALL_TIME or EVENT_TIME=WALL_TIME", 0)
+  assume(recording, "mtime", last_ns, modified_ns, MTIME_ERROR_NS)
   recording:warn "times of day are estimated from the file's time, to about 2 s at best"
 end
 

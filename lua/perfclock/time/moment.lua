@@ -12,6 +12,8 @@ local moment = {}
 ---@field span fun(): perfclock.int64?, perfclock.int64?, boolean?
 ---A wall time close to a stream's samples, for before the first has come.
 ---@field around (fun(): perfclock.int64)?
+---@field await_start fun()? waits until it is certain which of a pipe's samples is the first
+---@field warn fun(message: string)?
 ---@field to_event (fun(wall_ns: perfclock.int64): perfclock.int64?)?
 ---@field from_ns perfclock.int64? the window that the view has already
 ---@field to_ns perfclock.int64?
@@ -138,8 +140,11 @@ end
 local function base_of(base, context)
   if base == "+" and context.from_ns then return context.from_ns end
   if base == "-" and context.to_ns then return context.to_ns end
+  local from_start = base == "start" or base == "+"
+  if from_start and context.await_start then context.await_start() end
   local first_ns, last_ns, growing = context.span()
-  if base == "start" or base == "+" then
+  if not first_ns and not growing then return nil, "the recording has no samples with times" end
+  if from_start then
     return first_ns, "the recording has no start to count from; give a whole time"
   end
   return not growing and last_ns or nil, "the recording's end is not known yet; give a whole time"
@@ -280,6 +285,20 @@ local function refuse(problem, from_ns, to_ns, context, advice)
   )
 end
 
+---A lone bound in the wrong zone may lie on the side where it selects everything.
+---@param wall_ns perfclock.int64
+---@param found perfclock.Stamp|boolean|nil how it was written
+---@param context perfclock.TimeContext
+local function check_lone_bound(wall_ns, found, context)
+  if type(found) ~= "table" or found.wall_ns or found.resolution > 1 then return end
+  local first_ns, last_ns = context.span()
+  if not context.warn or (wall_ns >= first_ns and wall_ns <= last_ns) then return end
+  local advice = advice_on_miss(wall_ns, nil, found, context)
+  if advice == "" then return end
+  local when = zones.format(context.zone, wall_ns)
+  context.warn(("%s is outside the recording, and leaves nothing out%s"):format(when, advice))
+end
+
 ---The half-open window that `from` and `to` select; nil leaves an end open. Raises if either cannot
 ---be read, if they are reversed, or if text misses the recording.
 ---@param from perfclock.Time?
@@ -304,6 +323,8 @@ function moment.window(from, to, context)
       if found then
         local advice = found ~= true and advice_on_miss(from_ns, to_ns, found, context) or ""
         refuse("misses the recording", from_ns, to_ns, context, advice)
+      elseif not (from_ns and to_ns) then
+        check_lone_bound(from_ns or to_ns, from_typed or to_typed, context)
       end
     end
   end

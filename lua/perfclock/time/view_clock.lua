@@ -82,7 +82,9 @@ end
 ---@param self perfclock.Clock
 ---@return perfclock.Recording
 local function only_recording(self)
-  local inputs = rawget(self, "_view")._inputs
+  local view = type(self) == "table" and rawget(self, "_view")
+  if not view then error("call this with a colon, as in rec.clock:to_wall()", 3) end
+  local inputs = view._inputs
   if #inputs > 1 then error("a merge has several event clocks; use one of its recordings", 3) end
   return inputs[1].recording
 end
