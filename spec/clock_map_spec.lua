@@ -103,6 +103,13 @@ describe("a clock map", function()
     assert.near(501.005, map:convert(1.005), map.error)
   end)
 
+  it("prints readably", function()
+    assert.matches(
+      "^a clock map, good to %d.*; steps: 0$",
+      tostring(clock_map { { 1, 5 }, { 2, 6 } })
+    )
+  end)
+
   it("refuses what is not pairs", function()
     local contradiction, misspelt = { { 1, 2 }, { 1, 3 } }, { { form = 1, to = 2 } }
     for _, bad in ipairs { {}, { 1, 2 }, { { 1 } }, contradiction, misspelt } do

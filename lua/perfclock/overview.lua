@@ -21,8 +21,10 @@ return function(view)
     title .. (#inputs[1].filters > 0 and ", filtered" or ""),
     "  span    " .. tostring(view.span),
     "  events  " .. table.concat(names, ", "),
-    "  clock   " .. tostring(view.clock):gsub("%s*\n%s*", " "),
   }
+  for line in tostring(view.clock):gmatch "[^\n]+" do
+    lines[#lines + 1] = (#lines == 3 and "  clock   " or "          ") .. line
+  end
   for index, line in ipairs(lines) do
     lines[index] = text.printable(line)
   end

@@ -111,6 +111,10 @@ function ClockMap:invert(value)
   return decode(self.from, count, wants_exact(value, self.to, self.from))
 end
 
+function ClockMap:__tostring()
+  return ("a clock map, good to %g; steps: %d"):format(self.error, #self.steps)
+end
+
 ---@param given table[]
 ---@return table[] # each `from`, `to` and `error`, in the model's integers and in order
 ---@return perfclock.MapAxis from

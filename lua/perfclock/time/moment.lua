@@ -240,6 +240,26 @@ local function bound(side, value, context)
   return wall_ns, found
 end
 
+---Two times of day that are written in order are of one day, though each alone may be nearer to the
+---recording on another: 00:00 to 23:59, say. Reads one of them again, from beside the other.
+---@param side "from"|"to"
+---@param value any
+---@param near_ns perfclock.int64
+---@param context perfclock.TimeContext
+---@return perfclock.int64?
+local function on_same_day(side, value, near_ns, context)
+  local function span()
+    return near_ns, near_ns
+  end
+  return (bound(side, value, { zone = context.zone, span = span }))
+end
+
+---@param found any
+---@return boolean
+local function is_time_of_day(found)
+  return type(found) == "table" and not found.wall_ns and found.layout.weak
+end
+
 ---@param from any
 ---@param to any
 ---@param context perfclock.TimeContext
@@ -265,6 +285,15 @@ local function bounds(from, to, context)
   else
     from_ns, from_found = bound("from", from, context)
     from_found = from_found or type(from) == "string"
+  end
+  if is_time_of_day(from_found) and is_time_of_day(to_found) and from_ns > to_ns then
+    local length_ns = (to_found.second - from_found.second) * 1e9
+    local _, last_ns = require("perfclock.time.readings").vicinity(context)
+    if length_ns > 0 and from_ns > last_ns then
+      from_ns = on_same_day("from", from, to_ns - length_ns, context)
+    elseif length_ns > 0 then
+      to_ns = on_same_day("to", to, from_ns + length_ns, context)
+    end
   end
   -- The window is half-open, but up to the end means with the last sample.
   if to_base == "end" and forward_ns == 0 then to_ns = to_ns + 1 end
