@@ -1,14 +1,17 @@
 #include "base/map.h"
 
-#include <stdlib.h>
+#include "base/table_memory.h"
+
 #include <string.h>
 
 static bool map_grow(struct map *map) {
-    struct map larger = {.count = map->count, .capacity = MAX(16, 2 * map->capacity)};
-    larger.slots = calloc(larger.capacity, sizeof *larger.slots);
+    // Every size on the way costs page faults, so the middling ones go by quickly.
+    size_t factor = map->capacity >= 1024 && map->capacity <= 16384 ? 4 : 2;
+    struct map larger = {.count = map->count, .capacity = MAX(16, factor * map->capacity)};
+    larger.slots = table_memory_new(larger.capacity * sizeof *larger.slots);
     if (!larger.slots) return false;
     MAP_EACH (slot, map) *map_probe(&larger, slot->first, slot->second) = *slot;
-    free(map->slots);
+    table_memory_free(map->slots, map->capacity * sizeof *map->slots);
     *map = larger;
     return true;
 }
@@ -42,7 +45,7 @@ void map_clear(struct map *map) {
 }
 
 void map_free(struct map *map) {
-    free(map->slots);
+    table_memory_free(map->slots, map->capacity * sizeof *map->slots);
     *map = (struct map){0};
 }
 

@@ -30,9 +30,14 @@ static inline struct map_slot *map_probe(const struct map *map, uint64_t first, 
     }
 }
 
-// Starts to load the key's slot into the processor's cache. gcc would drop a call to this.
+// The first slot that a search for the key tries, in a map that is not empty.
+ALWAYS_INLINE struct map_slot *map_home(const struct map *map, uint64_t first, uint64_t second) {
+    return &map->slots[hash_pair(first, second) & (map->capacity - 1)];
+}
+
+// Starts to load the key's slot into the processor's cache.
 ALWAYS_INLINE void map_prefetch(const struct map *map, uint64_t first, uint64_t second) {
-    if (map->count) __builtin_prefetch(&map->slots[hash_pair(first, second) & (map->capacity - 1)]);
+    if (map->count) prefetch(map_home(map, first, second));
 }
 
 // The key's slot, or NULL.

@@ -11,6 +11,13 @@
 // For the few functions that run for every record, and that the compiler would otherwise call.
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+// Starts to load memory into the processor's cache. Without the empty statement, gcc takes a
+// function that only does this for one without effect, and drops calls to it.
+ALWAYS_INLINE void prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 #define NS_PER_SECOND INT64_C(1000000000)
 #define KIB(count) ((size_t)(count) << 10)
 #define MIB(count) ((size_t)(count) << 20)

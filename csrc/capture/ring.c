@@ -42,8 +42,8 @@ static struct tally tally_records(const char *data, uint64_t mask, uint64_t tail
     struct tally tally = {.first_ns = UINT64_MAX};
     while (tail < head) {
         // Each step waits for the size that the last one read, so ask for the memory early.
-        __builtin_prefetch(data + ((tail + READ_AHEAD) & mask));
-        __builtin_prefetch(data + ((tail + READ_AHEAD + 64) & mask));
+        prefetch(data + ((tail + READ_AHEAD) & mask));
+        prefetch(data + ((tail + READ_AHEAD + 64) & mask));
         const struct perf_event_header *header = (const void *)(data + (tail & mask));
         if (LIKELY(header->type == PERF_RECORD_SAMPLE)) {
             uint64_t time = *(const uint64_t *)(data + ((tail + time_offset) & mask));

@@ -1,31 +1,21 @@
 #include "output/line.h"
 
-#include "base/map.h"
-#include "base/text.h"
+#include "output/memo.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-// What is remembered starts again at either limit.
-enum { MEMO_TEXTS_LIMIT = 65000, MEMO_BYTES_LIMIT = 8 << 20 };
-// Literals and remembered texts are copied in whole units, and have that much slack after them.
-enum { COPY_UNIT = 32, MEMO_UNIT = 96 };
+// Literals are copied in whole units, and have that much slack after them.
+enum { COPY_UNIT = 32 };
 // How many rows ahead to ask for a slot of the memo; its text is asked for half as far ahead.
-enum { LOOKAHEAD_ROWS = 8 };
-
-// The text of a step during one second, around the place of its decimals.
-struct second_text {
-    uint64_t start_ns, span_ns; // the span is a second, or 0 until there is a text
-    uint8_t before_length, after_length, decimals;
-    char before[2 * COPY_UNIT], after[COPY_UNIT];
-};
+enum { LOOKAHEAD_ROWS = 16 };
 
 // Neighbouring pieces of one scope, with the constants among them.
 struct step {
     enum scope scope;
     size_t first, end;
-    struct second_text second;
+    struct second_memo second;
 };
 
 struct perfclock_line {
@@ -36,8 +26,7 @@ struct perfclock_line {
     ARRAY(struct step) steps;
     bool per_frame;   // it has a SCOPE_FRAME piece
     bool frames_only; // and nothing else but constants
-    struct map memo;  // what a step's text depends on -> its offset in `texts` << 32 | its length
-    struct buffer texts;
+    struct memo memo;
     uint64_t own_address_salt; // of a step that is remembered for the sample's own address, or 0
     perfclock_line *below;
     struct buffer out;
@@ -62,8 +51,7 @@ void perfclock_line_free(perfclock_line *line) {
         if (piece->free_state) piece->free_state(piece->state);
     free(line->pieces.items);
     free(line->steps.items);
-    map_free(&line->memo);
-    buffer_free(&line->texts);
+    memo_free(&line->memo);
     buffer_free(&line->out);
     perfclock_line_free(line->below);
     free(line);
@@ -167,116 +155,6 @@ static void write_pieces(perfclock_line *line, const struct step *step, const pe
     }
 }
 
-// Copies remembered text to where there is room for it and a unit more, and returns its end.
-ALWAYS_INLINE char *copy_remembered(char *out, const char *texts, uint64_t where) {
-    size_t length = (uint32_t)where;
-    const char *text = texts + (where >> 32);
-    memcpy(out, text, MEMO_UNIT);
-    for (size_t at = MEMO_UNIT; UNLIKELY(at < length); at += MEMO_UNIT)
-        memcpy(out + at, text + at, MEMO_UNIT);
-    return out + length;
-}
-
-ALWAYS_INLINE bool recall(const perfclock_line *line, uint64_t first, uint64_t second,
-                          struct buffer *out) {
-    const struct map_slot *slot = map_find(&line->memo, first, second);
-    if (UNLIKELY(!slot)) return false;
-    char *room = buffer_reserve(out, (uint32_t)slot->number + MEMO_UNIT);
-    if (LIKELY(room)) buffer_commit(out, copy_remembered(room, line->texts.data, slot->number));
-    return true;
-}
-
-// Remembers what was written from `start` on.
-static void remember(perfclock_line *line, uint64_t first, uint64_t second,
-                     const struct buffer *out, size_t start) {
-    struct buffer *texts = &line->texts;
-    if (line->memo.count >= MEMO_TEXTS_LIMIT || texts->length >= MEMO_BYTES_LIMIT) {
-        map_clear(&line->memo);
-        texts->length = 0;
-    }
-    size_t length = out->length - start;
-    char *room = out->failed ? NULL : buffer_reserve(texts, length + MEMO_UNIT);
-    struct map_slot *slot = room ? map_insert(&line->memo, first, second) : NULL;
-    if (!slot) return;
-    slot->number = (uint64_t)texts->length << 32 | length;
-    if (length) buffer_commit(texts, mempcpy(room, out->data + start, length));
-}
-
-// Keeps the text that was written for a time, if it is plain where its decimals are.
-static void remember_second(struct second_text *second, uint64_t ns, const char *text,
-                            size_t length) {
-    char sought[TEXT_NUMBER_ROOM] = ".";
-    text_nine_digits(sought + 1, (uint32_t)(ns % NS_PER_SECOND));
-    size_t size = 1U + second->decimals;
-    const char *dot = memmem(text, length, sought, size);
-    size_t before = dot ? (size_t)(dot + 1 - text) : 0, after = length - before - second->decimals;
-    if (!dot || before > sizeof second->before || after > sizeof second->after ||
-        memmem(dot + 1, length - before, sought, size))
-        return;
-    second->start_ns = ns - ns % NS_PER_SECOND;
-    second->span_ns = NS_PER_SECOND;
-    second->before_length = (uint8_t)before;
-    second->after_length = (uint8_t)after;
-    memcpy(second->before, text, before);
-    memcpy(second->after, dot + size, after);
-}
-
-static void write_new_second(perfclock_line *line, struct step *step, const perfclock_row *row,
-                             int64_t ns, struct buffer *out) {
-    size_t start = out->length;
-    write_pieces(line, step, row, NULL, out);
-    if (ns > 0 && !out->failed)
-        remember_second(&step->second, (uint64_t)ns, out->data + start, out->length - start);
-}
-
-// `ns` is 0 if the row has no such time.
-ALWAYS_INLINE void write_time_step(perfclock_line *line, struct step *step,
-                                   const perfclock_row *row, int64_t ns, struct buffer *out) {
-    const struct second_text *second = &step->second;
-    uint64_t fraction = (uint64_t)ns - second->start_ns;
-    char *at = ns && fraction < second->span_ns
-                   ? buffer_reserve(out, sizeof *second + TEXT_NUMBER_ROOM)
-                   : NULL;
-    if (UNLIKELY(!at)) return write_new_second(line, step, row, ns, out);
-    size_t before = second->before_length, decimals = second->decimals,
-           after = second->after_length;
-    memcpy(at, second->before, sizeof second->before);
-    text_nine_digits(at + before, (uint32_t)fraction);
-    memcpy(at + before + decimals, second->after, sizeof second->after);
-    out->length += before + decimals + after;
-}
-
-static inline void write_task_step(perfclock_line *line, const struct step *step,
-                                   const perfclock_row *row, struct buffer *out) {
-    uint64_t ids = (uint64_t)(uint32_t)row->pid << 32 | (uint32_t)row->tid;
-    uint64_t kind = (uint64_t)(uint32_t)row->cpu << 32 | (uint32_t)row->type << 16 | row->has;
-    uint64_t rest =
-        hash_pair(hash_pair((uintptr_t)row->comm, (uintptr_t)row->event), kind) + step_salt(step);
-    if (LIKELY(recall(line, ids, rest, out))) return;
-    size_t start = out->length;
-    write_pieces(line, step, row, NULL, out);
-    remember(line, ids, rest, out, start);
-}
-
-static void write_new_call(perfclock_line *line, const struct step *step, const perfclock_row *row,
-                           struct call call, bool each_frame, struct buffer *out) {
-    size_t start = out->length;
-    const perfclock_frame *frame = call_frame(row, call);
-    bool changes = frame->changes;
-    for (; frame; frame = each_frame ? frame->outer : NULL)
-        if (!each_frame || frame->resolved || !line->hide_unresolved)
-            write_pieces(line, step, row, frame, out);
-    if (!changes) remember(line, call.address, call_key(row, call) + step_salt(step), out, start);
-}
-
-// Writes a step for the frame at an address, or with `each_frame`, for all that are inlined there.
-ALWAYS_INLINE void write_call_step(perfclock_line *line, const struct step *step,
-                                   const perfclock_row *row, struct call call, bool each_frame,
-                                   struct buffer *out) {
-    if (UNLIKELY(!recall(line, call.address, call_key(row, call) + step_salt(step), out)))
-        write_new_call(line, step, row, call, each_frame, out);
-}
-
 // The frame at one depth of inlining. It is looked up for each use, since other lookups end its
 // life.
 struct frame_place {
@@ -290,44 +168,96 @@ static const perfclock_frame *frame_at(const perfclock_row *row, const struct fr
     return frame;
 }
 
-static inline void write_steps(perfclock_line *line, const perfclock_row *row,
+// What a step's text depends on, for those that are remembered.
+
+ALWAYS_INLINE int64_t step_time(const struct step *step, const perfclock_row *row) {
+    if (step->scope == SCOPE_WALL) return row->has & PERFCLOCK_HAS_WALL ? row->wall_ns : 0;
+    return (int64_t)row->time_ns;
+}
+
+ALWAYS_INLINE uint64_t task_ids(const perfclock_row *row) {
+    return (uint64_t)(uint32_t)row->tid << 32 | (uint32_t)row->pid;
+}
+
+ALWAYS_INLINE uint64_t task_key(const struct step *step, const perfclock_row *row) {
+    uint64_t kind = (uint64_t)(uint32_t)row->cpu << 32 | (uint32_t)row->type << 16 | row->has;
+    return (uintptr_t)row->comm * UINT64_C(0xd6e8feb86659fd93) +
+           (uintptr_t)row->event * UINT64_C(0xa0761d6478bd642f) +
+           kind * UINT64_C(0xe7037ed1a0b428db) + step_salt(step);
+}
+
+// Writes a step for the frame at an address, or with `each_frame`, for all that are inlined there.
+static void write_new_call(perfclock_line *line, const struct step *step, const perfclock_row *row,
+                           struct call call, bool each_frame, struct buffer *out) {
+    size_t start = out->length;
+    const perfclock_frame *frame = call_frame(row, call);
+    bool changes = frame->changes;
+    for (; frame; frame = each_frame ? frame->outer : NULL)
+        if (!each_frame || frame->resolved || !line->hide_unresolved)
+            write_pieces(line, step, row, frame, out);
+    if (changes || !buffer_reserve(out, 1)) return;
+    memo_keep(&line->memo, call.address, call_key(row, call) + step_salt(step), out->data + start,
+              out->length - start);
+}
+
+// Writes a step's pieces, and remembers the text if it may serve again.
+static void write_new_step(perfclock_line *line, struct step *step, const perfclock_row *row,
+                           const struct frame_place *place, struct buffer *out) {
+    if (step->scope == SCOPE_CODE && row->has & PERFCLOCK_HAS_IP)
+        return write_new_call(line, step, row, row_call(row), false, out);
+    size_t start = out->length;
+    write_pieces(line, step, row, step->scope == SCOPE_FRAME ? frame_at(row, place) : NULL, out);
+    const char *text = out->data + start;
+    if (step->scope == SCOPE_TASK)
+        memo_keep(&line->memo, task_ids(row), task_key(step, row), text, out->length - start);
+    else if ((step->scope == SCOPE_WALL || step->scope == SCOPE_TIME) && step_time(step, row) > 0)
+        second_memo_keep(&step->second, step_time(step, row), text, out->length - start);
+}
+
+// As memo_copy.
+ALWAYS_INLINE char *copy_step(const struct memo *memo, const struct step *step,
+                              const perfclock_row *row, char *out) {
+    if (step->scope == SCOPE_WALL || step->scope == SCOPE_TIME)
+        return second_memo_copy(&step->second, step_time(step, row), out);
+    if (step->scope == SCOPE_TASK) return memo_copy(memo, task_ids(row), task_key(step, row), out);
+    if (step->scope != SCOPE_CODE || !(row->has & PERFCLOCK_HAS_IP)) return NULL;
+    return memo_copy(memo, row->ip, call_key(row, row_call(row)) + step_salt(step), out);
+}
+
+// The place to write at stays in a register for as long as every step is remembered.
+ALWAYS_INLINE void write_steps(perfclock_line *line, const perfclock_row *row,
                                const struct frame_place *place, struct buffer *out) {
-    ARRAY_EACH (step, &line->steps) {
-        if (step->scope == SCOPE_TASK)
-            write_task_step(line, step, row, out);
-        else if (step->scope == SCOPE_WALL)
-            write_time_step(line, step, row, row->has & PERFCLOCK_HAS_WALL ? row->wall_ns : 0, out);
-        else if (step->scope == SCOPE_TIME)
-            write_time_step(line, step, row,
-                            row->has & PERFCLOCK_HAS_TIME ? (int64_t)row->time_ns : 0, out);
-        else if (step->scope == SCOPE_CODE && LIKELY(row->has & PERFCLOCK_HAS_IP))
-            write_call_step(line, step, row, row_call(row), false, out);
-        else
-            write_pieces(line, step, row, step->scope == SCOPE_FRAME ? frame_at(row, place) : NULL,
-                         out);
+    struct step *step = line->steps.items;
+    for (size_t left = line->steps.count; left; left--) {
+        char *at = buffer_reserve(out, MIN(left, 8) * MEMO_ROOM), *end;
+        if (UNLIKELY(!at)) return;
+        size_t last = left - MIN(left, 8);
+        for (; left > last && (end = copy_step(&line->memo, step, row, at)); left--, step++)
+            at = end;
+        buffer_commit(out, at);
+        if (!left) return;
+        write_new_step(line, step++, row, place, out);
     }
 }
 
 // Copies the lines of as many leading calls as are remembered, and says how many. Most of the
 // output goes through this loop, which keeps everything in registers.
-static size_t recall_calls(const perfclock_line *line, const perfclock_row *row,
-                           const struct call *calls, size_t count, struct buffer *out) {
-    if (!line->memo.count || !buffer_reserve(out, OUTPUT_FLUSH_SIZE / 8)) return 0;
-    const struct map memo = line->memo;
+ALWAYS_INLINE size_t copy_calls(const perfclock_line *line, const perfclock_row *row,
+                                const struct call *calls, size_t count, struct buffer *out) {
+    char *at = buffer_reserve(out, MEMO_ROOM), *end;
+    if (UNLIKELY(!at || !line->memo.places.count)) return 0;
+    const struct memo memo = line->memo;
     const struct space space = *row->space;
     const perfclock_row local = {.space = &space};
-    const char *texts = line->texts.data, *limit = out->data + out->capacity - MEMO_UNIT;
+    const char *limit = out->data + out->capacity - MEMO_ROOM;
     uint64_t salt = step_salt(line->steps.items);
-    char *end = out->data + out->length;
-    size_t done = 0;
-    for (; done < count; done++) {
-        const struct map_slot *slot =
-            map_probe(&memo, calls[done].address, call_key(&local, calls[done]) + salt);
-        if (UNLIKELY(!slot->used || (uint32_t)slot->number > limit - end)) break;
-        end = copy_remembered(end, texts, slot->number);
+    const struct call *call = calls;
+    for (; call < calls + count && at < limit; call++, at = end) {
+        end = memo_copy(&memo, call->address, call_key(&local, *call) + salt, at);
+        if (UNLIKELY(!end)) break;
     }
-    buffer_commit(out, end);
-    return done;
+    buffer_commit(out, at);
+    return (size_t)(call - calls);
 }
 
 static void write_each_frame(perfclock_line *line, const perfclock_row *row, struct buffer *out) {
@@ -340,8 +270,8 @@ static void write_each_frame(perfclock_line *line, const perfclock_row *row, str
     if (LIKELY(line->frames_only)) {
         if (!count) return;
         for (size_t done = 0;
-             (done += recall_calls(line, row, calls.items + done, count - done, out)) < count;)
-            write_call_step(line, line->steps.items, row, calls.items[done++], true, out);
+             (done += copy_calls(line, row, calls.items + done, count - done, out)) < count;)
+            write_new_call(line, line->steps.items, row, calls.items[done++], true, out);
         return;
     }
     if (!count) write_steps(line, row, NULL, out);
@@ -364,27 +294,23 @@ void line_write(perfclock_line *line, const perfclock_row *row, struct buffer *o
     }
 }
 
-// A sample's own address is the one least likely to be in the processor's cache.
+// Asks for the slot of a far row, and for the text of a near one, whose slot has come by now.
 ALWAYS_INLINE void line_prefetch(const perfclock_line *line, const perfclock_row *far,
                                  const perfclock_row *near) {
-    uint64_t salt = line->own_address_salt;
-    if (!salt || UNLIKELY(!far->space || !near->space)) return;
-    map_prefetch(&line->memo, far->ip, call_key(far, row_call(far)) + salt);
-    const struct map_slot *slot =
-        map_find(&line->memo, near->ip, call_key(near, row_call(near)) + salt);
-    if (!slot) return;
-    __builtin_prefetch(line->texts.data + (slot->number >> 32));
-    __builtin_prefetch(line->texts.data + (slot->number >> 32) + MEMO_UNIT - 1);
+    map_prefetch(&line->memo.places, far->ip,
+                 call_key(far, row_call(far)) + line->own_address_salt);
+    memo_prefetch(&line->memo, near->ip, call_key(near, row_call(near)) + line->own_address_salt);
 }
 
+// A sample's own address is the one least likely to be in the processor's cache.
 void line_look_ahead(const perfclock_line *line, const perfclock_row *row, size_t rows_left) {
     if (rows_left <= LOOKAHEAD_ROWS) return;
     const perfclock_row *far = row + LOOKAHEAD_ROWS, *near = row + LOOKAHEAD_ROWS / 2;
-    __builtin_prefetch(far + LOOKAHEAD_ROWS);
+    if (UNLIKELY(!far->space || !near->space)) return;
     line_prefetch(line, far, near);
-    if (line->below && far->has & PERFCLOCK_HAS_STACK) line_prefetch(line->below, far, near);
-    for (size_t at = 0; far->has & PERFCLOCK_HAS_STACK && at < 192; at += 64)
-        __builtin_prefetch(far->record + at);
+    if (!(far->has & PERFCLOCK_HAS_STACK)) return;
+    if (line->below) line_prefetch(line->below, far, near);
+    for (size_t at = 0; at < 192; at += 64) prefetch(far->record + at);
 }
 
 const char *perfclock_line_format(perfclock_line *line, const perfclock_row *row, size_t *length) {

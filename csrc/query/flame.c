@@ -104,8 +104,7 @@ void flame_add_samples(perfclock_flame *flame, const perfclock_row *rows, size_t
     for (size_t index = 0; index < count; index++) nodes[index] = base_of_row(flame, &rows[index]);
     stacks_add_all(flame->stacks, rows, count, nodes);
     if (!tally_every_node(flame)) return;
-    for (size_t index = 0; index < count; index++)
-        __builtin_prefetch(&flame->own.items[nodes[index]]);
+    for (size_t index = 0; index < count; index++) prefetch(&flame->own.items[nodes[index]]);
     for (size_t index = 0; index < count; index++)
         count_in(flame, nodes[index], rows[index].period);
 }

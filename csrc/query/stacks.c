@@ -3,8 +3,9 @@
 // that it adds.
 #include "query/stacks.h"
 
+#include "base/table_memory.h"
+
 #include <stdlib.h>
-#include <sys/mman.h>
 
 // Half the size of a slot of the general map, since this table is most of the tree's memory.
 struct path_slot {
@@ -32,7 +33,7 @@ struct stacks *stacks_new(enum stacks_grain grain) {
 void stacks_seal(struct stacks *stacks) {
     map_free(&stacks->by_call);
     map_free(&stacks->by_identity);
-    free(stacks->by_path);
+    table_memory_free(stacks->by_path, stacks->path_capacity * sizeof(struct path_slot));
     stacks->by_path = NULL;
     stacks->path_capacity = 0;
 }
@@ -130,22 +131,19 @@ ALWAYS_INLINE struct path_slot *path_probe(const struct stacks *stacks, struct p
     }
 }
 
-// Makes room for more nodes. A large table lies in huge pages, which spare a fault and a TLB miss
-// for nearly every probe.
+// Makes room for more nodes.
 static bool paths_reserve(struct stacks *stacks, size_t more) {
     size_t needed = stacks->nodes.count + more, old_capacity = stacks->path_capacity;
     if (LIKELY(needed < old_capacity - old_capacity / 3)) return true;
     size_t capacity = MAX(old_capacity, 1024);
     while (needed >= capacity - capacity / 3) capacity *= 2;
-    size_t size = capacity * sizeof(struct path_slot);
-    struct path_slot *old = stacks->by_path, *slots = aligned_alloc(MIN(size, MIB(2)), size);
+    struct path_slot *old = stacks->by_path, *slots = table_memory_new(capacity * sizeof *slots);
     if (!slots) return false;
-    if (size >= MIB(2)) madvise(slots, size, MADV_HUGEPAGE);
-    stacks->by_path = memset(slots, 0, size);
+    stacks->by_path = slots;
     stacks->path_capacity = capacity;
     for (size_t index = 0; index < old_capacity; index++)
         if (old[index].number) *path_probe(stacks, old[index]) = old[index];
-    free(old);
+    table_memory_free(old, old_capacity * sizeof *old);
     return true;
 }
 
@@ -157,7 +155,7 @@ static uint32_t path_node(struct stacks *stacks, uint32_t base, const struct pat
     for (; known && !(node = path_probe(stacks, steps[known - 1])->number); known--)
         if (known == count)
             for (size_t index = 0; index < MIN(count, 8); index++)
-                __builtin_prefetch(path_home(stacks, steps[count - 1 - index].first));
+                prefetch(path_home(stacks, steps[count - 1 - index].first));
     if (!known) node = base;
     for (const struct path_slot *step = steps + known; step < steps + count; step++) {
         if (!ARRAY_PUSH(&stacks->nodes, (struct stack_node){node, step->number}))
@@ -195,7 +193,7 @@ static bool steps_add(struct stacks *stacks, uint32_t base, const perfclock_row 
         }
     }
     stacks->steps.count = count;
-    if (stacks->by_path) __builtin_prefetch(path_home(stacks, step.first));
+    if (stacks->by_path) prefetch(path_home(stacks, step.first));
     return !stacks->failed;
 }
 
@@ -208,8 +206,7 @@ static bool add_some(struct stacks *stacks, const perfclock_row *rows, size_t co
     for (const perfclock_row *row = rows; row < rows + count; row++) {
         if (!row_is_sample(row)) continue;
         map_prefetch(&stacks->by_call, row->ip, call_key(row, row_call(row)));
-        for (uint32_t at = 0; at < MIN(row->size, 256U); at += 64)
-            __builtin_prefetch(row->record + at);
+        for (uint32_t at = 0; at < MIN(row->size, 256U); at += 64) prefetch(row->record + at);
     }
     size_t starts[STACKS_IN_HAND + 1] = {0};
     stacks->steps.count = 0;

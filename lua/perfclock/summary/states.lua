@@ -70,9 +70,6 @@ local function unhidden(view, other)
       local own, others = input.window[name], other._inputs[index].window[name]
       scan[name] = own > others and own or others
     end
-    local _, end_wall_ns = window.wall(scan) -- only an event time ends a pass over a stream
-    local end_ns = end_wall_ns and clock.to_event(input.recording, end_wall_ns)
-    if end_ns and end_ns > 0 and end_ns < scan.last_ns then scan.last_ns = end_ns end
     inputs[index] = { recording = input.recording, open = input.open, window = scan, filters = {} }
   end
   local whole = views.new(inputs, view._timeline.zone)
