@@ -48,6 +48,7 @@ local CLAUSES = {
 }
 
 local TIME_KEYS = { from = true, to = true, time_from = true, time_to = true }
+---@type table<string, string|true>
 local KEYS = { resolved = "boolean", fields = "table", except = "table" }
 for key in pairs(TIME_KEYS) do
   KEYS[key] = true

@@ -13,7 +13,7 @@ return function(path, options)
   if not recording then return nil, message end
   message = (options.anchor ~= nil or options.tz) and require "perfclock.time.anchor"(recording)
     or nil
-  if not message then return views.of(recording) end
+  if not message then return views.of(recording), nil end
   recording:close()
   return nil, message
 end

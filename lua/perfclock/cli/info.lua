@@ -114,8 +114,7 @@ end
 ---@return perfclock.Unresolved[]
 local function count_samples(view)
   local unresolved = require("perfclock.symbols").unresolved(view)
-  return tonumber(view._inputs[1].recording:totals().samples), --[[@as number]]
-    unresolved
+  return tonumber(view._inputs[1].recording:totals().samples) or 0, unresolved
 end
 
 ---@param view perfclock.View

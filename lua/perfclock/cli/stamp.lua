@@ -57,7 +57,8 @@ return {
     recording:warnings()
     -- A file that perf did not finish has no table of features to add to, so it is written anew.
     if view.complete == false and not require("perfclock.details").file(recording).pipe then
-      local written, message = view:export(arguments.output, { format = "data" })
+      local written, message =
+        require("perfclock.export").export(view, arguments.output, { format = "data" })
       if not written then error(message, 0) end
       return
     end

@@ -287,6 +287,8 @@ local function bounds(from, to, context)
     from_found = from_found or type(from) == "string"
   end
   if is_time_of_day(from_found) and is_time_of_day(to_found) and from_ns > to_ns then
+    ---@cast from_found perfclock.Stamp
+    ---@cast to_found perfclock.Stamp
     local length_ns = (to_found.second - from_found.second) * 1e9
     local _, last_ns = require("perfclock.time.readings").vicinity(context)
     if length_ns > 0 and from_ns > last_ns then
