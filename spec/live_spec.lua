@@ -219,6 +219,7 @@ describe("the flight recorder #threads", function()
     local live = recorder.live { command = command, events = "faults/period=1/u", keep = "300ms" }
     await_end(live)
     local recent = live:recent()
+    live:stop()
     assert.equal(50, recent:where({ sym = "touch" }):count())
     local untimed = 0
     for record in recent:records { type = "mmap" } do
