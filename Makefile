@@ -25,7 +25,7 @@ DATADIR ?= $(PREFIX)/share
 CFLAGS ?= -O2 -g
 REQUIRED_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Icsrc -fPIC -fvisibility=hidden -pthread \
   -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-LIBRARIES = -ldw -lelf -lzstd -lz -llzma -ltraceevent -liberty -lm
+LIBRARIES = -ldw -lelf -lzstd -lz -ldeflate -llzma -ltraceevent -liberty -lm
 
 SOURCES = $(wildcard csrc/*/*.c)
 OBJECTS = $(SOURCES:csrc/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/declarations.o

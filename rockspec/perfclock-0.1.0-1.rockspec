@@ -21,6 +21,7 @@ supported_platforms = { "linux" }
 dependencies = { "lua == 5.1", "lua-cjson", "argparse" }
 
 external_dependencies = {
+  LIBDEFLATE = { header = "libdeflate.h", library = "deflate" },
   LIBDW = { header = "elfutils/libdw.h", library = "dw" },
   LIBELF = { header = "libelf.h", library = "elf" },
   LIBIBERTY = { header = "libiberty/demangle.h" }, -- static, so a packed rock needs no library
@@ -36,9 +37,9 @@ build = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
     CPPFLAGS = "-I$(LIBDW_INCDIR) -I$(LIBELF_INCDIR) -I$(LIBIBERTY_INCDIR) -I$(LIBLZMA_INCDIR) "
-      .. "-I$(LIBTRACEEVENT_INCDIR) -I$(LIBZSTD_INCDIR) -I$(ZLIB_INCDIR)",
+      .. "-I$(LIBTRACEEVENT_INCDIR) -I$(LIBZSTD_INCDIR) -I$(ZLIB_INCDIR) -I$(LIBDEFLATE_INCDIR)",
     LDFLAGS = "-L$(LIBDW_LIBDIR) -L$(LIBELF_LIBDIR) -L$(LIBLZMA_LIBDIR) "
-      .. "-L$(LIBTRACEEVENT_LIBDIR) -L$(LIBZSTD_LIBDIR) -L$(ZLIB_LIBDIR)",
+      .. "-L$(LIBTRACEEVENT_LIBDIR) -L$(LIBZSTD_LIBDIR) -L$(ZLIB_LIBDIR) -L$(LIBDEFLATE_LIBDIR)",
   },
   install_variables = {
     DESTDIR = "",

@@ -35,6 +35,10 @@ local programs = {
   ["C, GNU ld"] = function()
     return optimised "calls"
   end,
+  ["C, gold, which puts the index of .eh_frame after it"] = function()
+    need.tool "ld.gold"
+    return optimised("calls", { "-fuse-ld=gold" })
+  end,
   ["C, lld"] = function()
     return optimised("calls", { lld() })
   end,
@@ -289,6 +293,21 @@ describe("inlined frames and source lines", function()
     local caller = naming.open(path):where({ sym = "hash_rows" }):head(1)[1].stack[2]
     assert.equal("with_scratch", caller.sym)
     assert.equal("    hash_rows();", shell.lines(shell.read(caller.file))[caller.line])
+  end)
+
+  it("are the same from compressed DWARF, and without its index of addresses", function()
+    local program = naming.private_copy("calls", shell.join(naming.OPTIMISED, { "-g" }))
+    local path = naming.record({ program }, { "--buildid-mmap", unpack(DWARF) })
+    local expected = our_frames(path, program)
+    assert.is_not_nil(next(expected))
+    for _, change in ipairs {
+      "--compress-debug-sections=zlib-gnu",
+      "--compress-debug-sections=zlib-gabi",
+      "--remove-section=.debug_aranges",
+    } do
+      shell.check { need.tool "objcopy", change, program }
+      assert.same(expected, our_frames(path, program), change)
+    end
   end)
 
   it("are found in split DWARF", function()

@@ -4,11 +4,14 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <libdeflate.h>
 #include <lzma.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define MINI_DEBUG_INFO_LIMIT MIB(256)
+// The most that the deflate format can shrink anything.
+enum { DEFLATE_RATIO_LIMIT = 1032 };
 
 static bool fail(struct elf_file *file, int cause) {
     elf_file_close(file);
@@ -82,6 +85,7 @@ void elf_file_close(struct elf_file *file) {
     elf_end(file->elf);
     free(file->path);
     free(file->image);
+    arena_free(&file->unpacked);
     *file = (struct elf_file){0};
 }
 
@@ -123,6 +127,45 @@ bool elf_file_read(const struct elf_file *file, const GElf_Shdr *header, struct 
         return false;
     out->length += size;
     return true;
+}
+
+// In under half of libelf's time. On any trouble the section is left to libelf.
+static void unpack(struct elf_file *file, Elf_Scn *section) {
+    GElf_Shdr header;
+    GElf_Chdr packing;
+    if (!gelf_getchdr(section, &packing) || packing.ch_type != ELFCOMPRESS_ZLIB ||
+        !gelf_getshdr(section, &header) || packing.ch_size / DEFLATE_RATIO_LIMIT > header.sh_size)
+        return;
+    // Depending on its version, libdw asks for one or the other.
+    Elf_Data *raw = elf_rawdata(section, NULL), *converted = elf_getdata(section, NULL);
+    size_t skip = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    void *bytes = raw && converted ? arena_allocate(&file->unpacked, packing.ch_size) : NULL;
+    struct libdeflate_decompressor *unpacker = bytes ? libdeflate_alloc_decompressor() : NULL;
+    if (!unpacker) return;
+    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    header.sh_size = packing.ch_size;
+    if (libdeflate_zlib_decompress(unpacker, (char *)raw->d_buf + skip, raw->d_size - skip, bytes,
+                                   packing.ch_size, NULL) == LIBDEFLATE_SUCCESS &&
+        gelf_update_shdr(section, &header))
+        *raw = *converted = (Elf_Data){bytes, ELF_T_BYTE, EV_CURRENT, packing.ch_size, 0, 1};
+    libdeflate_free_decompressor(unpacker);
+}
+
+// libdw reads and unpacks every section that it knows, whether or not it is asked about it.
+Dwarf *elf_file_open_dwarf(struct elf_file *file, const char *const *wanted) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header)) continue;
+        const char *name = elf_file_section_name(file, &header), *const *match = wanted;
+        while (*match && !is_named(name, *match)) match++;
+        if (*match) {
+            unpack(file, section);
+        } else if (strstr(name, "debug_")) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
 bool elf_file_is_swapped(const struct elf_file *file) {

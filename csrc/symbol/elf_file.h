@@ -1,9 +1,11 @@
 // An ELF file, open through libelf. It is read and never mapped, so it may shrink without harm.
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "symbol/build_id.h"
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <sys/stat.h>
 
@@ -13,6 +15,7 @@ struct elf_file {
     int descriptor; // -1 for an image in memory, and once detached
     char *path;     // NULL for an image in memory
     char *image;    // owned
+    struct arena unpacked;
     struct stat status;
     GElf_Ehdr header;
     struct build_id build_id;
@@ -33,4 +36,7 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 // Appends a section's bytes as they are in the file.
 bool elf_file_read(const struct elf_file *file, const GElf_Shdr *header, struct buffer *out);
+// Gives libdw only these debug sections, a list that ends in NULL, and hides the others for good.
+// End the result before closing the file.
+Dwarf *elf_file_open_dwarf(struct elf_file *file, const char *const *wanted);
 bool elf_file_is_swapped(const struct elf_file *file);

@@ -155,7 +155,7 @@ void jit_free(struct jit *jit) {
 static bool name_place(struct library *library, struct jit_function *function, uint64_t address,
                        struct place *out) {
     if (!function) return false;
-    if (!function->name) function->name = naming_apply(&library->naming, function->text, "");
+    if (!function->name) function->name = naming_apply(&library->naming, function->text);
     out->symbol = function->name;
     out->symbol_offset = address - function->start;
     return true;

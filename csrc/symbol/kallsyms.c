@@ -14,6 +14,14 @@
 #define TEXT_LIMIT MIB(256)
 enum { PAGE = 4096 };
 
+// Searching the text is slow, so each stretch of addresses remembers the latest symbol found in it.
+enum { STRETCH = 128, RECENT_SYMBOLS = 8192 };
+
+struct found {
+    uint64_t start, end;
+    const perfclock_name *name;
+};
+
 struct kallsyms {
     char *path;
     bool sorted;
@@ -35,6 +43,8 @@ struct kallsyms {
     uint64_t reached;  // all own symbols below this address have come
     uint64_t wanted;   // wake the waiter once `reached` passes this
     bool ended;
+
+    struct found recent[RECENT_SYMBOLS];
 };
 
 struct line {
@@ -133,10 +143,12 @@ struct text kallsyms_text(struct kallsyms *self) {
 }
 
 struct kallsyms *kallsyms_new(const char *path, bool sorted) {
-    struct kallsyms *self = malloc(sizeof *self);
+    struct kallsyms *self = calloc(1, sizeof *self);
     if (!self) return NULL;
-    *self = (struct kallsyms){
-        .path = strdup(path), .sorted = sorted, .descriptor = -1, .wanted = UINT64_MAX};
+    self->path = strdup(path);
+    self->sorted = sorted;
+    self->descriptor = -1;
+    self->wanted = UINT64_MAX;
     self->text = mmap(NULL, TEXT_LIMIT, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (!self->path || self->text == MAP_FAILED) {
@@ -225,14 +237,12 @@ uint64_t kallsyms_address_of(struct kallsyms *self, const char *name) {
     return line.address;
 }
 
-const perfclock_name *kallsyms_find(struct kallsyms *self, const struct naming *naming,
-                                    uint64_t address, uint64_t *offset) {
-    if (!self->sorted) return symbol_table_find(own_table(self), naming, address, offset);
+static struct found search_text(struct kallsyms *self, struct names *names, uint64_t address) {
     struct text own = read_past(self, address);
     // The kernel prints every address at full width, so they compare as text.
     char digits[TEXT_NUMBER_ROOM];
     size_t width = (size_t)(text_hexadecimal(digits, address) - digits);
-    if (!own.length || own.start[width] != ' ') return NULL;
+    if (!own.length || own.start[width] != ' ') return (struct found){0};
     const char *end = own.start + own.length, *after = own.start;
     for (const char *limit = end; after < limit;) {
         const char *halfway = after + (limit - after) / 2, *middle = start_of_line(after, halfway);
@@ -246,9 +256,19 @@ const perfclock_name *kallsyms_find(struct kallsyms *self, const struct naming *
         at = start_of_line(own.start, at - 1);
         struct line line = parse_line(at, end);
         if (!is_symbol(&line)) continue;
-        *offset = address - line.address;
-        if (after == end && *offset >= PAGE) return NULL;
-        return names_intern(naming->names, line.name.start, line.name.length);
+        uint64_t next = after < end ? parse_line(after, end).address : line.address + PAGE;
+        return (struct found){line.address, next,
+                              names_intern(names, line.name.start, line.name.length)};
     }
-    return NULL;
+    return (struct found){0};
+}
+
+const perfclock_name *kallsyms_find(struct kallsyms *self, const struct naming *naming,
+                                    uint64_t address, uint64_t *offset) {
+    if (!self->sorted) return symbol_table_find(own_table(self), naming, address, offset);
+    struct found *found = &self->recent[address / STRETCH % RECENT_SYMBOLS];
+    if (address < found->start || address >= found->end)
+        *found = search_text(self, naming->names, address);
+    *offset = address - found->start;
+    return address < found->end ? found->name : NULL;
 }

@@ -23,6 +23,7 @@ struct lines {
     spans units;
     struct map functions; // a unit's offset -> its spans, once one of them is wanted
     struct map located;   // an address -> its sources
+    struct map named;     // (a text of libdw's, the unit if it is a path) -> its name
     struct arena arena;
 };
 
@@ -95,19 +96,35 @@ static spans *functions_of(struct object *object, Dwarf_Die *unit) {
 
 // ---- Loading ----
 
-// libdw reads and unpacks every section that it knows, also those that lines do not need.
-static Dwarf *open_dwarf(const struct elf_file *file) {
-    static const char *const unwanted[] = {
-        ".debug_loc",      ".debug_loclists", ".debug_macro",   ".debug_macinfo",
-        ".debug_pubnames", ".debug_frame",    ".debug_aranges",
+static Dwarf *open_dwarf(struct elf_file *file) {
+    static const char *const wanted[] = {
+        ".debug_info",   ".debug_abbrev",   ".debug_aranges", ".debug_addr",
+        ".debug_line",   ".debug_line_str", ".debug_str",     ".debug_str_offsets",
+        ".debug_ranges", ".debug_rnglists", ".debug_types",   NULL,
     };
-    for (size_t index = 0; index < LENGTH_OF(unwanted); index++) {
-        GElf_Shdr header;
-        Elf_Scn *section = elf_file_section(file, unwanted[index], &header);
-        header.sh_type = SHT_NOBITS;
-        if (section) gelf_update_shdr(section, &header);
+    return elf_file_open_dwarf(file, wanted);
+}
+
+// The index of addresses saves reading the head of each unit, but not every compiler adds to it.
+static void list_units(struct lines *lines) {
+    struct map indexed = {0};
+    Dwarf_Aranges *index;
+    size_t count;
+    if (dwarf_getaranges(lines->dwarf, &index, &count) != 0) count = 0;
+    Dwarf_Die unit;
+    for (size_t at = 0; at < count; at++) {
+        Dwarf_Addr start, size;
+        Dwarf_Off offset;
+        if (dwarf_getarangeinfo(dwarf_onearange(index, at), &start, &size, &offset) == 0 && start &&
+            size && dwarf_offdie(lines->dwarf, offset, &unit) &&
+            ARRAY_PUSH(&lines->units, (struct span){start, start + size, unit}))
+            map_insert(&indexed, offset, 0);
     }
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    for (Dwarf_CU *at = NULL; dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+        if (unit.addr && !map_find(&indexed, dwarf_dieoffset(&unit), 0))
+            spans_add(&lines->units, &unit);
+    spans_sort(&lines->units);
+    map_free(&indexed);
 }
 
 // Left to itself, libdw would open the shared file by name and not check that it is the right one.
@@ -148,11 +165,7 @@ struct lines *object_lines(struct object *object) {
     bool usable = lines->dwarf && attach_shared_file(object, lines) &&
                   (object->kind != OBJECT_KERNEL || find_shift(object, lines));
     elf_file_detach(&lines->file);
-    Dwarf_Die unit;
-    for (Dwarf_CU *at = NULL;
-         usable && dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-        if (unit.addr) spans_add(&lines->units, &unit);
-    spans_sort(&lines->units);
+    if (usable) list_units(lines);
     return lines;
 }
 
@@ -168,6 +181,7 @@ void lines_free(struct lines *lines) {
     }
     map_free(&lines->functions);
     map_free(&lines->located);
+    map_free(&lines->named);
     arena_free(&lines->arena);
     free(lines->units.items);
     dwarf_end(lines->dwarf);
@@ -193,32 +207,41 @@ static size_t find_calls(Dwarf_Die scope, uint64_t address, Dwarf_Die *calls, si
     return count;
 }
 
-static const perfclock_name *function_name(const struct naming *naming, Dwarf_Die *die) {
+static const perfclock_name *function_name(struct object *object, Dwarf_Die *die) {
     static const unsigned keys[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     for (size_t index = 0; index < LENGTH_OF(keys); index++) {
         Dwarf_Attribute room;
         const char *name = dwarf_formstring(dwarf_attr_integrate(die, keys[index], &room));
-        if (name) return naming_apply(naming, name, "");
+        struct map_slot *slot = name ? map_insert(&object->lines->named, (uintptr_t)name, 0) : NULL;
+        if (!slot) continue;
+        if (!slot->pointer) slot->pointer = (void *)naming_apply(&object->library->naming, name);
+        return slot->pointer;
     }
     return NULL;
 }
 
 // Paths are relative to where the compiler ran.
-static struct source source_at(struct names *names, Dwarf_Die *unit, const char *file,
-                               uint64_t line) {
-    if (!file) return (struct source){0};
+static const perfclock_name *path_of(struct names *names, Dwarf_Die *unit, const char *file) {
     Dwarf_Attribute room;
     const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &room));
     struct buffer path = {0};
     if (file[0] != '/' && folder && folder[0] == '/') buffer_printf(&path, "%s/", folder);
     buffer_append_string(&path, file);
-    struct source source = {.file = names_intern_string(names, buffer_string(&path)),
-                            .line = (uint32_t)line};
+    const perfclock_name *name = path.failed ? NULL : names_intern(names, path.data, path.length);
     buffer_free(&path);
-    return source;
+    return name;
 }
 
-static struct source call_site(struct names *names, Dwarf_Die *unit, Dwarf_Die *call) {
+static struct source source_at(struct object *object, Dwarf_Die *unit, const char *file,
+                               uint64_t line) {
+    struct map_slot *slot =
+        file ? map_insert(&object->lines->named, (uintptr_t)file, (uintptr_t)unit->cu) : NULL;
+    if (!slot) return (struct source){0};
+    if (!slot->pointer) slot->pointer = (void *)path_of(object->library->naming.names, unit, file);
+    return (struct source){.file = slot->pointer, .line = (uint32_t)line};
+}
+
+static struct source call_site(struct object *object, Dwarf_Die *unit, Dwarf_Die *call) {
     Dwarf_Attribute room;
     Dwarf_Word file, line = 0;
     Dwarf_Files *files;
@@ -226,25 +249,24 @@ static struct source call_site(struct names *names, Dwarf_Die *unit, Dwarf_Die *
         dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return (struct source){0};
     dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &room), &line);
-    return source_at(names, unit, dwarf_filesrc(files, file, NULL, NULL), line);
+    return source_at(object, unit, dwarf_filesrc(files, file, NULL, NULL), line);
 }
 
 static size_t locate(struct object *object, uint64_t address, struct source *sources) {
     Dwarf_Die *unit = spans_find(&object->lines->units, address);
     sources[0] = (struct source){0};
     if (!unit) return 1;
-    const struct naming *naming = &object->library->naming;
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line;
     if (dwarf_lineno(row, &line) == 0)
-        sources[0] = source_at(naming->names, unit, dwarf_linesrc(row, NULL, NULL), (uint32_t)line);
+        sources[0] = source_at(object, unit, dwarf_linesrc(row, NULL, NULL), (uint32_t)line);
 
     Dwarf_Die calls[NESTING_LIMIT], *function = spans_find(functions_of(object, unit), address);
     size_t count = function ? find_calls(*function, address, calls, LENGTH_OF(calls)) : 0;
     for (size_t index = 0; index < count; index++) {
         Dwarf_Die *call = &calls[count - 1 - index];
-        sources[index].function = function_name(naming, call);
-        sources[index + 1] = call_site(naming->names, unit, call);
+        sources[index].function = function_name(object, call);
+        sources[index + 1] = call_site(object, unit, call);
     }
     return count + 1;
 }

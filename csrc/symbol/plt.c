@@ -152,8 +152,14 @@ const perfclock_name *plt_find(struct plt *plt, struct symbol_table *symbols,
         target = resolver ? symbol_table_find(symbols, naming, resolver->number, &inside) : NULL;
         if (inside) return NULL;
     }
-    return target ? naming_apply(&(struct naming){naming->names, false}, target->text, "@plt")
-                  : NULL;
+    if (!target) return NULL;
+    // A resolver's own symbol may carry a version, as memcpy@@GLIBC_2.14 does.
+    struct buffer text = {0};
+    buffer_append(&text, target->text, strcspn(target->text, "@"));
+    buffer_append_string(&text, "@plt");
+    target = text.failed ? NULL : names_intern(naming->names, text.data, text.length);
+    buffer_free(&text);
+    return target;
 }
 
 void plt_free(struct plt *plt) {

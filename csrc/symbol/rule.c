@@ -182,7 +182,8 @@ static const struct rule *rule_from_table(struct rules *rules, const struct unwi
 static Dwarf_CFI *debug_frame(struct object *object) {
     struct rules *rules = object->rules;
     if (!rules->tried_debug_frame && object_open(object, ".debug_frame", &rules->debug)) {
-        rules->dwarf = dwarf_begin_elf(rules->debug.elf, DWARF_C_READ, NULL);
+        rules->dwarf =
+            elf_file_open_dwarf(&rules->debug, (const char *const[]){".debug_frame", NULL});
         elf_file_detach(&rules->debug);
     }
     rules->tried_debug_frame = true;
@@ -202,10 +203,22 @@ static const struct rule *make_rule(const struct mapping *mapping, const struct 
     return rule ? rule : rule_from_symbols(object, arch, address);
 }
 
+// libdw uses the index of .eh_frame only if it comes first, and otherwise parses and keeps every
+// entry up to the one that it wants. gold puts the index second.
+static void put_index_first(const struct elf_file *binary) {
+    GElf_Shdr table_header, index_header;
+    Elf_Scn *table = elf_file_section(binary, ".eh_frame", &table_header);
+    Elf_Scn *index = elf_file_section(binary, ".eh_frame_hdr", &index_header);
+    if (!index || elf_ndxscn(index) < elf_ndxscn(table)) return;
+    gelf_update_shdr(table, &index_header);
+    gelf_update_shdr(index, &table_header);
+}
+
 static struct rules *rules_new(struct object *object) {
     struct rules *rules = calloc(1, sizeof *rules);
     object_load(object);
     if (rules && object_open(object, ".eh_frame", &rules->binary)) {
+        put_index_first(&rules->binary);
         rules->eh_frame = dwarf_getcfi_elf(rules->binary.elf);
         elf_file_detach(&rules->binary);
     }

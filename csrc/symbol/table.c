@@ -6,16 +6,10 @@
 // Bounds the search for a symbol that encloses others.
 enum { NESTED_SYMBOLS_LIMIT = 4096 };
 
-const perfclock_name *naming_apply(const struct naming *naming, const char *symbol,
-                                   const char *suffix) {
+const perfclock_name *naming_apply(const struct naming *naming, const char *symbol) {
     // Without options this leaves out C++ parameters and Rust hashes, as perf does.
     char *plain = naming->demangle && symbol[0] == '_' ? cplus_demangle(symbol, DMGL_AUTO) : NULL;
-    struct buffer text = {0};
-    buffer_append_string(&text, plain ? plain : symbol);
-    buffer_append_string(&text, suffix);
-    const perfclock_name *name =
-        text.failed ? NULL : names_intern(naming->names, text.data, text.length);
-    buffer_free(&text);
+    const perfclock_name *name = names_intern_string(naming->names, plain ? plain : symbol);
     free(plain);
     return name;
 }
@@ -126,7 +120,7 @@ static const perfclock_name *choose_alias(struct symbol_table *table, const stru
     while (first && symbols[first - 1].start == symbols[last].start) first--;
     for (const struct symbol *symbol = &symbols[first]; symbol <= &symbols[last]; symbol++) {
         if (!symbol->size || (best && symbol->binding < best->binding)) continue;
-        const perfclock_name *name = naming_apply(naming, table->texts.data + symbol->text, "");
+        const perfclock_name *name = naming_apply(naming, table->texts.data + symbol->text);
         if (!name || (best && !is_better(symbol, name, best, best_name))) continue;
         best = symbol;
         best_name = name;

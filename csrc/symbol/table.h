@@ -34,9 +34,8 @@ struct naming {
     bool demangle;
 };
 
-// The name of a symbol, with `suffix` after it. NULL when out of memory.
-const perfclock_name *naming_apply(const struct naming *naming, const char *symbol,
-                                   const char *suffix);
+// The name of a symbol. NULL when out of memory.
+const perfclock_name *naming_apply(const struct naming *naming, const char *symbol);
 
 // Adds a symbol whose name is not in `texts` yet. False when out of memory.
 bool symbol_table_add(struct symbol_table *table, struct symbol symbol, struct text name);
