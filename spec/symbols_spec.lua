@@ -46,7 +46,7 @@ describe("symbols of ELF files", function()
     local base = 0x10000000
     local file = builder.new()
     local headers = shell.check { need.tool "readelf", "-lW", program }
-    for offset, address, size in headers:gmatch "LOAD +(%w+) (%w+) %w+ (%w+)" do
+    for offset, address, size in headers:gmatch "LOAD +(%w+) (%w+) %w+ %w+ (%w+)" do
       file:mmap2 {
         start = base + tonumber(address),
         size = size,
@@ -81,6 +81,34 @@ describe("symbols of ELF files", function()
       assert.same(expected, names_at(program, addresses))
     end)
   end
+
+  it("name a stub without the version of its target", function()
+    local source = shell.write(
+      shell.temp_path "stub.c",
+      [[
+      static void chosen(void) {}
+      static void *choose(void) { return chosen; }
+      __attribute__((ifunc("choose"))) static void local(void);
+      __asm__(".globl \"copy@@NEW\"; .type \"copy@@NEW\", %function; .set \"copy@@NEW\", choose");
+      void call(void) { local(); }
+      ]]
+    )
+    local versions = shell.write(shell.temp_path "versions", "NEW { global: *; };")
+    local library = shell.temp_path "stub.so"
+    local flags = "-Wl,--build-id,--version-script=" .. versions
+    shell.check { need.tool "cc", "-shared", "-fPIC", flags, source, "-o", library }
+    local listing = shell.check { need.tool "objdump", "-d", library }
+    local stub = tonumber(listing:match "\n(%x+) <%*ABS%*[^>]*@plt>:", 16)
+    assert.same({ "copy@plt" }, names_at(library, { stub }))
+  end)
+
+  it("include variables that start as zeros", function()
+    local source = shell.write(shell.temp_path "zeros.c", "long set = 1, zeros[4]; int main() {}")
+    local program = shell.temp_path "zeros"
+    shell.check { need.tool "cc", "-Wl,--build-id", source, "-o", program }
+    local at = naming.addresses(program)
+    assert.same({ "set", "zeros" }, names_at(program, { at.set, at.zeros + 8 }))
+  end)
 
   describe("in hand-written assembly", function()
     local library, at
@@ -185,6 +213,11 @@ describe("symbols of the kernel", function()
     local kallsyms = shell.write(shell.temp_path "kallsyms", KALLSYMS)
     local expected = { "last_alias", "schedule", "pcm_open", "pcm_close" }
     assert.same(expected, (naming.symbols(path, { kallsyms = kallsyms })))
+  end)
+
+  it("give a module without a build id the name that perf gives it", function()
+    local path = kernel_file({ MODULE + 0x40 }):write()
+    assert.equal("[snd_pcm]", naming.open(path):head(1)[1].dso)
   end)
 
   it("are not the running kernel's for a recording of another", function()

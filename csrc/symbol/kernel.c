@@ -141,19 +141,11 @@ void kernel_load(struct object *kernel) {
                            "kallsyms, vmlinux or symfs option");
 }
 
-// The kernel calls both "/lib/modules/6.1/snd-pcm.ko.xz" and "[snd_pcm]" snd_pcm.
-static const char *module_name(struct object *module) {
-    const char *base = basename(module->path->text);
-    base += base[0] == '[';
-    char *name = arena_copy(&module->library->texts, base, strcspn(base, ".]"));
-    for (char *dash = name; dash && (dash = strchr(dash, '-'));) *dash = '_';
-    return name ? name : "";
-}
-
 // A module may have been rebuilt and loaded again since, under the same kernel.
-static bool is_loaded_as_recorded(struct object *module, const char *name) {
-    struct build_id loaded = build_id_of_notes(
-        library_text(module->library, "/sys/module/%s/notes/.note.gnu.build-id", name));
+static bool is_loaded_as_recorded(struct object *module, const struct module_name *name) {
+    struct build_id loaded =
+        build_id_of_notes(library_text(module->library, "/sys/module/%.*s/notes/.note.gnu.build-id",
+                                       name->length, name->text + 1));
     return !module->build_id.size || !loaded.size || build_id_equal(&loaded, &module->build_id);
 }
 
@@ -163,9 +155,9 @@ void module_load(struct object *module) {
     if (kernel) object_load(kernel);
     object_identify(module);
     struct kallsyms *kallsyms = kernel ? kernel->kallsyms : NULL;
-    const char *name = module_name(module);
-    if (kallsyms && (kallsyms != library->running_kallsyms || is_loaded_as_recorded(module, name)))
-        kallsyms_read_module(kallsyms, library_text(library, "[%s]", name), &module->symbols);
+    struct module_name name = module_name(module->path->text);
+    if (kallsyms && (kallsyms != library->running_kallsyms || is_loaded_as_recorded(module, &name)))
+        kallsyms_read_module(kallsyms, name.text, &module->symbols);
     // Each load puts a module somewhere else, always at the start of a page.
     uint64_t base = 0;
     if (module->symbols.symbols.count)

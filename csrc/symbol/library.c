@@ -161,12 +161,27 @@ static enum object_kind kind_of(const char *path, const struct mapping_origin *o
     return path[0] == '[' ? OBJECT_MEMORY : OBJECT_FILE;
 }
 
+struct module_name module_name(const char *path) {
+    const char *base = basename(path);
+    base += base[0] == '[';
+    struct module_name name = {.length = (int)MIN(strcspn(base, ".]"), sizeof name.text - 3)};
+    snprintf(name.text, sizeof name.text, "[%.*s]", name.length, base);
+    for (char *dash = name.text; (dash = strchr(dash, '-'));) *dash = '_';
+    return name;
+}
+
 static const perfclock_name *name_of(struct library *library, enum object_kind kind,
                                      const perfclock_name *path, int32_t pid) {
     struct names *names = library->naming.names;
     if (kind == OBJECT_KERNEL && !starts_with(path->text, "[guest"))
         return library->kernel_image ? library->kernel_image
                                      : names_intern_string(names, KERNEL_NAME);
+    // perf shows a module's path only if the recording's list of build ids has it.
+    if (kind == OBJECT_MODULE && path->text[0] == '/' &&
+        !map_get(&library->declared, path->id, 0)) {
+        struct module_name module = module_name(path->text);
+        return names_intern_string(names, module.text);
+    }
     if (kind != OBJECT_JIT || !is_anonymous(path->text)) return path;
     char name[32];
     snprintf(name, sizeof name, "/tmp/perf-%d.map", pid);

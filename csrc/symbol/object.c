@@ -15,11 +15,15 @@ void object_set_problem(struct object *object, bool surprising, const char *prob
 
 static void read_segments(struct object *object, const struct elf_file *file) {
     GElf_Phdr header;
-    for (int index = 0; gelf_getphdr(file->elf, index, &header); index++)
-        if (header.p_type == PT_LOAD &&
-            !ARRAY_PUSH(&object->segments,
-                        (struct segment){header.p_offset, header.p_filesz, header.p_vaddr}))
-            return;
+    struct segment zeros = {
+        0}; // the last segment goes on with .bss, which has no bytes in the file
+    for (int index = 0; gelf_getphdr(file->elf, index, &header); index++) {
+        if (header.p_type != PT_LOAD) continue;
+        struct segment segment = {header.p_offset, header.p_filesz, header.p_vaddr};
+        if (!ARRAY_PUSH(&object->segments, segment)) return;
+        zeros = (struct segment){header.p_offset, header.p_memsz, header.p_vaddr};
+    }
+    (void)ARRAY_PUSH(&object->segments, zeros);
 }
 
 // A debug file keeps the addresses of segments but not their offsets. The recording has the
@@ -92,7 +96,7 @@ void object_load(struct object *object) {
     object->loaded = true;
     object->loaded_before = library->loaded;
     library->loaded = object;
-    object->embedded = map_get(&library->embedded, object->name->id, 0);
+    object->embedded = map_get(&library->embedded, object_file_name(object)->id, 0);
     switch (object->kind) {
     case OBJECT_FILE:
     case OBJECT_VDSO: object_load_elf(object); break;

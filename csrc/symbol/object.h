@@ -101,6 +101,11 @@ static inline bool object_has_files(const struct object *object) {
     return object->kind <= OBJECT_MODULE;
 }
 
+// What its file is called. A module's name may not say, and the kernel's path does not.
+static inline const perfclock_name *object_file_name(const struct object *object) {
+    return object->kind == OBJECT_MODULE ? object->path : object->name;
+}
+
 static inline int64_t nanoseconds(struct timespec time) {
     return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
 }
@@ -116,6 +121,13 @@ static inline int64_t booted_at_ns(void) {
 }
 
 // ---- library.c ----
+
+// The kernel calls "/lib/modules/6.1/snd-pcm.ko.xz" "[snd_pcm]".
+struct module_name {
+    char text[64];
+    int length; // between the brackets
+};
+struct module_name module_name(const char *path);
 
 // The ids that the recording gives for a path, or NULL.
 const struct declared_id *library_declared_ids(struct library *library, const char *path);

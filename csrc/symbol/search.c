@@ -115,7 +115,7 @@ static bool try_by_id(const struct search *search, const char *root, const char 
 // One file system: this machine's, a container's, or a copy of either.
 static bool try_root(const struct search *search, const char *root, enum evidence evidence) {
     const struct object *object = search->object;
-    const char *path = object->name->text;
+    const char *path = object_file_name(object)->text;
     if (object->kind == OBJECT_KERNEL && try_vmlinux(search, root)) return true;
     if (path[0] == '/' && try_path(search, evidence, "%s%s", root, path)) return true;
     return try_by_id(search, root, DEBUG_ROOT) || try_debug_link(search, root) ||
