@@ -11,7 +11,7 @@
 // The cache starts again when it has made this many frames, which bounds its memory.
 enum { CACHED_FRAMES_LIMIT = 80000 };
 
-enum { RECENT_FRAMES = 2048 };
+enum { RECENT_FRAMES = 8192 };
 
 struct recent_frame {
     uint64_t key;
@@ -103,49 +103,50 @@ struct calls row_calls(const perfclock_row *row) {
 
 // ---- From a call to its frames ----
 
-static struct place place_of(const struct mapping *mapping, struct call call, uint64_t time_ns) {
-    struct place place, before;
-    mapping_resolve(mapping, call.address, time_ns, &place);
-    if (!(call.flags & CALL_RETURN) || call.address == mapping->start) return place;
-    if (!place.symbol || place.symbol_offset) {
+static void find_place(const struct mapping *mapping, struct call call, uint64_t time_ns,
+                       struct place *place) {
+    mapping_resolve(mapping, call.address, time_ns, place);
+    if (!(call.flags & CALL_RETURN) || call.address == mapping->start) return;
+    if (!place->symbol || place->symbol_offset) {
         // The line, and the inlined functions, are those of the call itself.
-        if (place.linked_address) place.linked_address--;
-        return place;
+        if (place->linked_address) place->linked_address--;
+        return;
     }
     // A call that never returns can be a function's last instruction, so that its return address is
     // the first of the next function's. Code does run on into a label, though, and in the kernel it
     // is more often an interrupted address.
-    if (call.flags & CALL_KERNEL || place.is_label) return place;
+    if (call.flags & CALL_KERNEL || place->is_label) return;
+    struct place before;
     mapping_resolve(mapping, call.address - 1, time_ns, &before);
-    if (!before.symbol) return place;
+    if (!before.symbol) return;
     before.symbol_offset++;
     before.object_offset++;
-    return before;
+    *place = before;
 }
 
 // The frame of the function that holds the address, without an id yet.
-static perfclock_frame frame_describe(struct frames *frames, const perfclock_row *row,
-                                      struct call call) {
-    perfclock_frame frame = frames->unknown;
-    frame.ip = frame.object_offset = call.address;
-    frame.kernel = call.flags & CALL_KERNEL;
-    frame.truncated = call.flags & CALL_TRUNCATED;
-    if (frame.truncated) frame.symbol = frames->truncated;
+static void frame_describe(struct frames *frames, const perfclock_row *row, struct call call,
+                           perfclock_frame *frame) {
+    *frame = frames->unknown;
+    frame->ip = frame->object_offset = call.address;
+    frame->kernel = call.flags & CALL_KERNEL;
+    frame->truncated = call.flags & CALL_TRUNCATED;
+    if (frame->truncated) frame->symbol = frames->truncated;
     const struct mapping *mapping = call.flags & (CALL_FOREIGN | CALL_TRUNCATED)
                                         ? NULL
                                         : mappings_find(call_mappings(row, call), call.address);
-    if (!mapping) return frame;
+    if (!mapping) return;
     frames_get_ready(frames, row->event->recording);
-    struct place place = place_of(mapping, call, row->time_ns);
-    frame.mapped = true;
-    frame.object = object_name(mapping->object);
-    frame.object_offset = place.object_offset;
-    frame.resolved = place.symbol;
-    if (place.symbol) frame.symbol = place.symbol;
-    frame.offset = place.symbol_offset;
-    frame.changes = place.changes;
-    frame.code = (perfclock_code){mapping->object, place.linked_address, 0};
-    return frame;
+    struct place place;
+    find_place(mapping, call, row->time_ns, &place);
+    frame->mapped = true;
+    frame->object = object_name(mapping->object);
+    frame->object_offset = place.object_offset;
+    frame->resolved = place.symbol;
+    if (place.symbol) frame->symbol = place.symbol;
+    frame->offset = place.symbol_offset;
+    frame->changes = place.changes;
+    frame->code = (perfclock_code){mapping->object, place.linked_address, 0};
 }
 
 // Keeps a frame and, before it, one for each function that is inlined there. Returns the innermost.
@@ -173,7 +174,8 @@ static perfclock_frame *frame_keep(struct frames *frames, const perfclock_frame 
 // `earlier` is what the call gave at another time, or NULL.
 static const perfclock_frame *frame_make(struct frames *frames, const perfclock_row *row,
                                          struct call call, const perfclock_frame *earlier) {
-    perfclock_frame holder = frame_describe(frames, row, call);
+    perfclock_frame holder;
+    frame_describe(frames, row, call, &holder);
     if (earlier && earlier->symbol == holder.symbol && earlier->offset == holder.offset)
         return earlier;
     perfclock_frame *frame = frame_keep(frames, &holder);
@@ -210,7 +212,8 @@ const perfclock_frame *call_frame(const perfclock_row *row, struct call call) {
     perfclock_frame *frame = &recent->frame;
     if (frame->id && recent->key == key && frame->ip == call.address && !frame->changes)
         return frame;
-    *recent = (struct recent_frame){key, frame_describe(frames, row, call)};
+    recent->key = key;
+    frame_describe(frames, row, call, frame);
     frame->id = ++frames->last_id;
     return frame;
 }

@@ -176,7 +176,7 @@ void mapping_resolve(const struct mapping *mapping, uint64_t address, uint64_t t
     struct object *object = mapping->object;
     uint64_t offset = address - mapping->start + mapping->file_offset, own_address;
     *out = (struct place){.object_offset = object->origin.kernel ? address : offset};
-    object_load(object);
+    if (UNLIKELY(!object->loaded)) object_load(object);
     if (resolve_embedded(mapping, address, out)) return;
     if (object->kind == OBJECT_FILE && resolve_announced(mapping, address, time_ns, out)) return;
     if (object->kind == OBJECT_JIT) {

@@ -5,6 +5,8 @@
 
 // Bounds the search for a symbol that encloses others.
 enum { NESTED_SYMBOLS_LIMIT = 4096 };
+// The most that a symbol's `chosen` holds.
+enum { CHOSEN_LIMIT = (1 << 28) - 1 };
 
 const perfclock_name *naming_apply(const struct naming *naming, const char *symbol) {
     // Without options this leaves out C++ parameters and Rust hashes, as perf does.
@@ -66,6 +68,7 @@ static void measure_reach(struct symbol_table *table) {
     ARRAY_EACH (symbol, &table->symbols) {
         if (symbol->start != start) covered = furthest;
         start = symbol->start;
+        symbol->chosen = 0;
         symbol->size = (uint32_t)MIN(symbol->size, UINT64_MAX - start);
         if (symbol->unsized && start < covered) symbol->size = 0;
         furthest = MAX(furthest, start + symbol->size);
@@ -94,7 +97,7 @@ void symbol_table_sort(struct symbol_table *table) {
         symbol_table_free(table);
         return;
     }
-    map_clear(&table->chosen);
+    table->chosen.count = 0;
     end_unsized_symbols(table->symbols.items, table->symbols.count);
     measure_reach(table);
 }
@@ -112,8 +115,6 @@ static bool is_better(const struct symbol *symbol, const perfclock_name *name,
 // The best name among the symbols that start where the one at `last` does, up to that one.
 static const perfclock_name *choose_alias(struct symbol_table *table, const struct naming *naming,
                                           size_t last) {
-    struct map_slot *slot = map_insert(&table->chosen, last, 0);
-    if (!slot || slot->pointer) return slot ? slot->pointer : NULL;
     const struct symbol *symbols = table->symbols.items, *best = NULL;
     const perfclock_name *best_name = NULL;
     size_t first = last;
@@ -125,7 +126,8 @@ static const perfclock_name *choose_alias(struct symbol_table *table, const stru
         best = symbol;
         best_name = name;
     }
-    slot->pointer = (void *)best_name;
+    if (best_name && table->chosen.count < CHOSEN_LIMIT && ARRAY_PUSH(&table->chosen, best_name))
+        table->symbols.items[last].chosen = table->chosen.count & CHOSEN_LIMIT;
     return best_name;
 }
 
@@ -161,7 +163,8 @@ const perfclock_name *symbol_table_find(struct symbol_table *table, const struct
         if (distance >= symbols[index].reach) break;
         if (distance >= symbols[index].size) continue;
         *offset = distance;
-        return choose_alias(table, naming, index);
+        size_t chosen = symbols[index].chosen;
+        return chosen ? table->chosen.items[chosen - 1] : choose_alias(table, naming, index);
     }
     return NULL;
 }
@@ -176,6 +179,6 @@ void symbol_table_free(struct symbol_table *table) {
     free(table->symbols.items);
     free(table->index);
     buffer_free(&table->texts);
-    map_free(&table->chosen);
+    free(table->chosen.items);
     *table = (struct symbol_table){0};
 }

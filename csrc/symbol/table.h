@@ -14,9 +14,10 @@ struct symbol {
     uint32_t size;
     uint32_t text;  // where its name is in the table's `texts`
     uint32_t reach; // how far past `start` it or any earlier symbol extends
-    uint8_t binding;
-    bool unsized; // it ends at the next symbol, and `size` is only a limit
-    bool dynamic; // it is from .dynsym
+    uint32_t binding : 2;
+    uint32_t unsized : 1; // it ends at the next symbol, and `size` is only a limit
+    uint32_t dynamic : 1; // it is from .dynsym
+    uint32_t chosen : 28; // once it has been hit, its place in the table's `chosen`, from 1
 };
 
 struct symbol_table {
@@ -25,7 +26,7 @@ struct symbol_table {
     // For each step of 2^shift bytes from the first symbol, how many symbols start before it.
     uint32_t *index;
     unsigned shift;
-    struct map chosen; // the index of the last alias at an address -> its name
+    ARRAY(const perfclock_name *) chosen;
 };
 
 // How the symbols of a table become names.
