@@ -42,7 +42,7 @@ describe("symbols of ELF files", function()
   end)
 
   -- Samples the given addresses of a file, as its own symbols count them.
-  local function names_at(program, addresses, options)
+  local function sampled_at(program, addresses)
     local base = 0x10000000
     local file = builder.new()
     local headers = shell.check { need.tool "readelf", "-lW", program }
@@ -59,8 +59,57 @@ describe("symbols of ELF files", function()
     for i, address in ipairs(addresses) do
       file:sample { ip = base + address, time = 1 + i }
     end
-    return (naming.symbols(file:write(), options))
+    return file:write()
   end
+
+  local function names_at(program, addresses, options)
+    return (naming.symbols(sampled_at(program, addresses), options))
+  end
+
+  describe("with megabytes of names, which stay in the file", function()
+    local function name(index)
+      return ("f%d_%s"):format(index, ("x"):rep(1000))
+    end
+
+    local function open_large()
+      local lines, library = {}, shell.temp_dir() .. "/large.so"
+      for i = 1, 1500 do
+        lines[i] = (".globl F; .type F, %function; .size F, 8; F: .skip 8\n"):gsub("F", name(i))
+      end
+      local source = shell.write(shell.temp_path "large.s", table.concat(lines))
+      need.tool "cc"
+      shell.check { "cc", "-shared", "-nostdlib", "-Wl,--build-id", source, "-o", library }
+      local at = naming.addresses(library)
+      local recording = naming.open(sampled_at(library, { at[name(1)], at[name(1500)] }))
+      local samples = recording:head()
+      assert.equal(name(1), samples[1].sym)
+      return samples[2], recording, library
+    end
+
+    it("are found after the file is deleted", function()
+      local kept, _, library = open_large()
+      assert(os.remove(library))
+      assert.equal(name(1500), kept.sym)
+    end)
+
+    it("are found after close, which lets go of the file", function()
+      local kept, recording, library = open_large()
+      local function is_open()
+        local descriptors = "/proc/" .. shell.read("/proc/self/stat"):match "%d+" .. "/fd"
+        return shell.run({ "ls", "-l", descriptors }):find(library, 1, true) ~= nil
+      end
+      assert.is_true(is_open())
+      recording:close()
+      assert.equal(name(1500), kept.sym)
+      assert.is_false(is_open())
+    end)
+
+    it("are not taken from what overwrote the file", function()
+      local kept, _, library = open_large()
+      shell.write(library, (shell.read(library):gsub("f1500_", "g1500_")))
+      assert.equal(UNKNOWN, kept.sym)
+    end)
+  end)
 
   local stub_layouts = {
     ["lazy"] = {},

@@ -68,18 +68,31 @@ static struct symbol convert(const struct elf_file *file, const GElf_Sym *symbol
     };
 }
 
-bool elf_symbols_read(const struct elf_file *file, const char *section,
+// Names stay in the file if they are many, and none is needed now: only a .symtab for another
+// processor than x86-64 has marks to leave out.
+static bool leaves_names(const struct elf_file *file, const GElf_Shdr *symbols,
+                         const GElf_Shdr *texts) {
+    return texts->sh_size >= MIB(1) && texts->sh_size <= (uint64_t)file->status.st_size &&
+           file->path && file->header.e_type != ET_REL &&
+           (symbols->sh_type == SHT_DYNSYM || file->header.e_machine == EM_X86_64);
+}
+
+bool elf_symbols_read(const struct elf_file *file, const char *section, bool by_address_only,
                       struct symbol_table *table) {
     GElf_Shdr header, texts_header;
     Elf_Scn *source = elf_file_section(file, section, &header);
     if (!source) return true;
     Elf_Data *data = elf_getdata(source, NULL);
-    size_t first_text = table->texts.length, section_count;
-    if (!data || !gelf_getshdr(elf_getscn(file->elf, header.sh_link), &texts_header) ||
-        !elf_file_read(file, &texts_header, &table->texts))
-        return false;
+    if (!data || !gelf_getshdr(elf_getscn(file->elf, header.sh_link), &texts_header)) return false;
+    size_t first_text = table->stored.size + table->texts.length, section_count;
+    if (by_address_only && !first_text && leaves_names(file, &header, &texts_header))
+        stored_names_open(&table->stored, file->path, file->descriptor, texts_header.sh_offset,
+                          texts_header.sh_size);
+    bool stored = first_text < table->stored.size;
+    if (!stored && !elf_file_read(file, &texts_header, &table->texts)) return false;
     buffer_append_byte(&table->texts, '\0');
-    if (table->texts.failed || table->texts.length > UINT32_MAX) return false;
+    if (table->texts.failed || table->stored.size + table->texts.length > UINT32_MAX) return false;
+    const char *texts = stored ? NULL : table->texts.data + (first_text - table->stored.size);
 
     struct section *sections = read_sections(file, &section_count);
     bool good = sections != NULL;
@@ -87,7 +100,7 @@ bool elf_symbols_read(const struct elf_file *file, const char *section,
     for (int index = 0; good && gelf_getsym(data, index, &entry); index++) {
         if (entry.st_shndx >= section_count || entry.st_name >= texts_header.sh_size) continue;
         const struct section *home = &sections[entry.st_shndx];
-        if (!is_wanted(&entry, home, table->texts.data + first_text + entry.st_name)) continue;
+        if (!is_wanted(&entry, home, texts ? texts + entry.st_name : "")) continue;
         struct symbol symbol = convert(file, &entry, home);
         symbol.text = (uint32_t)(first_text + entry.st_name);
         symbol.dynamic = header.sh_type == SHT_DYNSYM;

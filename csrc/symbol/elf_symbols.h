@@ -6,7 +6,9 @@
 
 // Adds the functions and variables of ".symtab" or ".dynsym". Those of a kernel module get their
 // offsets from the start of its loaded code. False if the section is there but cannot be read.
-bool elf_symbols_read(const struct elf_file *file, const char *section, struct symbol_table *table);
+// With `by_address_only`, their names may stay in the file until they are hit.
+bool elf_symbols_read(const struct elf_file *file, const char *section, bool by_address_only,
+                      struct symbol_table *table);
 
 // The stubs through which a file calls other files. Starts as all zeros.
 struct plt {

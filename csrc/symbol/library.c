@@ -51,6 +51,9 @@ struct library *library_new(struct names *names, struct warnings *warnings,
 }
 
 void library_rest(struct library *library) {
+    library->resting = true;
+    for (struct object *object = library->loaded; object; object = object->loaded_before)
+        stored_names_rest(&object->symbols.stored);
     if (library->running_kallsyms) kallsyms_rest(library->running_kallsyms);
     if (library->saved_kallsyms) kallsyms_rest(library->saved_kallsyms);
 }

@@ -149,7 +149,7 @@ static bool attach_shared_file(struct object *object, struct lines *lines) {
 // The running kernel's symbols are not where its image has them.
 static bool find_shift(struct object *kernel, struct lines *lines) {
     struct symbol_table table = {0};
-    elf_symbols_read(&lines->file, ".symtab", &table);
+    elf_symbols_read(&lines->file, ".symtab", false, &table);
     const struct symbol *reference = symbol_table_named(&table, kernel_reference_symbol(kernel));
     if (reference && kernel->origin.file_offset)
         lines->shift = reference->start - kernel->origin.file_offset - kernel->relocation;

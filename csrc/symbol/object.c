@@ -43,7 +43,7 @@ static void infer_segments(struct object *object, const struct elf_file *debug) 
 }
 
 static void read_symbols(struct object *object, const struct elf_file *file, const char *section) {
-    if (!elf_symbols_read(file, section, &object->symbols))
+    if (!elf_symbols_read(file, section, object->kind == OBJECT_FILE, &object->symbols))
         object_set_problem(object, true, "its symbol table is damaged");
 }
 
@@ -86,6 +86,7 @@ void object_load_elf(struct object *object) {
     if (binary.elf && !repeats_exports(&binary)) read_symbols(object, &binary, ".dynsym");
     if (binary.elf) plt_locate(&object->plt, &binary);
     symbol_table_sort(&object->symbols);
+    if (object->library->resting) stored_names_rest(&object->symbols.stored);
     elf_file_close(&binary);
     elf_file_close(&other);
 }

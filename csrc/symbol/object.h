@@ -93,6 +93,7 @@ struct library {
     struct kallsyms *running_kallsyms, *saved_kallsyms;
     struct map copies; // a hash of a build id -> the path of a file under symfs that has it
     bool copies_listed;
+    bool resting; // it keeps no descriptors
 };
 
 #define KERNEL_NAME "[kernel.kallsyms]"

@@ -17,8 +17,8 @@ const perfclock_name *naming_apply(const struct naming *naming, const char *symb
 }
 
 bool symbol_table_add(struct symbol_table *table, struct symbol symbol, struct text name) {
-    if (table->texts.length > UINT32_MAX) return false;
-    symbol.text = (uint32_t)table->texts.length;
+    if (table->stored.size + table->texts.length > UINT32_MAX) return false;
+    symbol.text = (uint32_t)(table->stored.size + table->texts.length);
     buffer_append(&table->texts, name.start, name.length);
     buffer_append_byte(&table->texts, '\0');
     return !table->texts.failed && ARRAY_PUSH(&table->symbols, symbol);
@@ -102,6 +102,12 @@ void symbol_table_sort(struct symbol_table *table) {
     measure_reach(table);
 }
 
+static const char *text_of(struct symbol_table *table, const struct symbol *symbol) {
+    return symbol->text < table->stored.size
+               ? stored_names_get(&table->stored, symbol->text)
+               : table->texts.data + (symbol->text - table->stored.size);
+}
+
 // perf's preference among aliases: the stronger binding, fewer leading underscores, the longer
 // name.
 static bool is_better(const struct symbol *symbol, const perfclock_name *name,
@@ -121,7 +127,8 @@ static const perfclock_name *choose_alias(struct symbol_table *table, const stru
     while (first && symbols[first - 1].start == symbols[last].start) first--;
     for (const struct symbol *symbol = &symbols[first]; symbol <= &symbols[last]; symbol++) {
         if (!symbol->size || (best && symbol->binding < best->binding)) continue;
-        const perfclock_name *name = naming_apply(naming, table->texts.data + symbol->text);
+        const char *text = text_of(table, symbol);
+        const perfclock_name *name = text ? naming_apply(naming, text) : NULL;
         if (!name || (best && !is_better(symbol, name, best, best_name))) continue;
         best = symbol;
         best_name = name;
@@ -170,14 +177,17 @@ const perfclock_name *symbol_table_find(struct symbol_table *table, const struct
 }
 
 const struct symbol *symbol_table_named(struct symbol_table *table, const char *name) {
-    ARRAY_EACH (symbol, &table->symbols)
-        if (strcmp(table->texts.data + symbol->text, name) == 0) return symbol;
+    ARRAY_EACH (symbol, &table->symbols) {
+        const char *text = text_of(table, symbol);
+        if (text && strcmp(text, name) == 0) return symbol;
+    }
     return NULL;
 }
 
 void symbol_table_free(struct symbol_table *table) {
     free(table->symbols.items);
     free(table->index);
+    stored_names_free(&table->stored);
     buffer_free(&table->texts);
     free(table->chosen.items);
     *table = (struct symbol_table){0};

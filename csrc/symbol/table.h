@@ -6,13 +6,14 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/names.h"
+#include "symbol/stored_names.h"
 
 enum symbol_binding { SYMBOL_WEAK, SYMBOL_LOCAL, SYMBOL_GLOBAL };
 
 struct symbol {
     uint64_t start;
     uint32_t size;
-    uint32_t text;  // where its name is in the table's `texts`
+    uint32_t text;  // where its name is in the table's `stored` and then `texts`
     uint32_t reach; // how far past `start` it or any earlier symbol extends
     uint32_t binding : 2;
     uint32_t unsized : 1; // it ends at the next symbol, and `size` is only a limit
@@ -22,6 +23,7 @@ struct symbol {
 
 struct symbol_table {
     ARRAY(struct symbol) symbols;
+    struct stored_names stored;
     struct buffer texts;
     // For each step of 2^shift bytes from the first symbol, how many symbols start before it.
     uint32_t *index;
