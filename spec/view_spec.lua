@@ -263,7 +263,7 @@ describe("the documented loops #unsanitized", function()
     local counts, total, loops = {}, 0, 0
     local function run() %s end
     local warm = rec:head(1)[1]
-    warm:format(warm.sym .. warm.when .. "{tid}")
+    warm:format(warm.sym .. warm.when .. #warm.stack .. "{tid}")
     jit.attach(function(what, trace, _, _, code)
       if what == "stop" and info(trace).linktype == "loop" then loops = loops + 1 end
       local reason = what == "abort" and reasons[code]
@@ -277,6 +277,12 @@ describe("the documented loops #unsanitized", function()
     ["for, by symbol"] = "for s in rec:samples() do counts[s.sym] = (counts[s.sym] or 0) + 1 end",
     ["each, summing"] = "rec:each(function(s) total = total + s.tid + s.period + s.wall end)",
     ["for, with text"] = "for s in rec:samples() do total = total + #s.when + #s.comm + #s.ip end",
+    ["for, with every field"] = [[for s in rec:samples() do
+      total = total + #s.when + s.wall + s.time + s.elapsed + s.pid + s.tid + s.cpu + s.period
+        + s.cpu_seconds + s.offset + #s.type + #s.event + #s.comm + #s.sym + #s.dso + #s.host + #s.ip
+        + tonumber(s.wall_ns - s.time_ns)
+    end]],
+    ["for, with stacks"] = "for s in rec:samples() do total = total + #s.stack[2].sym + s.tid end",
     ["for, with a template"] = "for s in rec:samples() do total = total + #s:format '{when} {sym}' end",
   } do
     it("compile: " .. name, function()

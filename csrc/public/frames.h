@@ -30,3 +30,20 @@ const perfclock_frame *const *perfclock_row_stack(const perfclock_row *row, uint
 
 // The source file of some code, and its line; NULL if that is not known.
 const perfclock_name *perfclock_code_source(const perfclock_code *code, uint32_t *line);
+
+// Gives each frame of one recording a number from 1 on. At the limit they start again.
+typedef struct perfclock_frame_numbers perfclock_frame_numbers;
+enum { PERFCLOCK_FRAME_NUMBERS_LIMIT = 50000 };
+
+typedef struct perfclock_numbered_stack {
+    const perfclock_frame *const *frames;
+    const int32_t *numbers;
+    int32_t count;
+    int32_t first_new; // the numbers from this on were given out just now; 0 if none was
+} perfclock_numbered_stack;
+
+perfclock_frame_numbers *perfclock_frame_numbers_new(void);
+void perfclock_frame_numbers_free(perfclock_frame_numbers *numbers);
+// False if the row has no stack, or memory ran out.
+bool perfclock_frame_numbers_of(perfclock_frame_numbers *numbers, const perfclock_row *row,
+                                perfclock_numbered_stack *stack);

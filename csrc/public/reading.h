@@ -67,6 +67,7 @@ typedef struct perfclock_event {
     uint16_t has;
     bool counts_ns; // it is a clock event
     bool silent;    // it only carries other records, and has no samples
+    bool is_plain;  // its samples carry nothing beyond a row's fields and a call chain
     bool defers;    // the user part of its call chains comes in later records
     const struct attr *attr;
     const struct tracepoint *tracepoint; // or NULL
@@ -110,6 +111,9 @@ uint64_t perfclock_row_weight(const perfclock_row *row);
 
 // Writes "0x..." into 32 bytes, without a NUL, and returns its length.
 size_t perfclock_address_text(uint64_t address, char *out);
+
+// The same in decimal.
+size_t perfclock_integer_text(int64_t value, char *out);
 
 // ---- Feeds ----
 

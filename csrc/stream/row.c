@@ -28,3 +28,7 @@ struct cursor row_deferred_callchain(const perfclock_row *row) {
 size_t perfclock_address_text(uint64_t address, char *out) {
     return (size_t)(text_hexadecimal(mempcpy(out, "0x", 2), address) - out);
 }
+
+size_t perfclock_integer_text(int64_t value, char *out) {
+    return (size_t)(text_signed(out, value) - out);
+}

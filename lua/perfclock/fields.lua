@@ -80,5 +80,5 @@ return function(row, recording)
     read = plan(row.event)
     plans[index] = read
   end
-  return read(row)
+  return (read(row))
 end

@@ -1,8 +1,6 @@
--- A sample's stack, as tables.
+-- One frame of a stack, as a table.
 local core = require "perfclock.core"
 local ffi = require "ffi"
-local new_table = require "table.new"
-local readable = require "perfclock.readable"
 local spelling = require "perfclock.spelling"
 local text = require "perfclock.text"
 local values = require "perfclock.values"
@@ -36,9 +34,6 @@ frame.FIELDS = {
   line = true,
 }
 
--- The tables that are kept for reuse start again at this many.
-local KEPT_LIMIT = 50000
-
 ---@param self perfclock.Frame
 ---@return string
 local function describe(self)
@@ -65,14 +60,11 @@ local function new_metatable(recording)
   return { __index = index, __tostring = describe, codes = codes }
 end
 
-local Stack = readable.lines "(an empty stack)"
-
 ---@param found any a `const perfclock_frame *`
 ---@param recording perfclock.Recording
 ---@return perfclock.Frame
-local function make(found, recording)
+function frame.new(found, recording)
   local kept = recording.frames
-  kept.count = (kept.count or 0) + 1
   kept.metatable = kept.metatable or new_metatable(recording)
   local made = setmetatable({
     ip = values.address(found.ip),
@@ -83,24 +75,8 @@ local function make(found, recording)
     inlined = found.outer ~= nil,
     truncated = found.truncated,
   }, kept.metatable)
-  kept[found.id], kept.metatable.codes[made] = made, Code(found.code)
+  kept.metatable.codes[made] = Code(found.code)
   return made
-end
-
-local count = ffi.new "uint32_t[1]"
-
----@param row any
----@param recording perfclock.Recording
----@return perfclock.Frame[]?
-function frame.stack(row, recording)
-  local found = C.perfclock_row_stack(row, count)
-  if found == nil then return nil end
-  if (recording.frames.count or 0) >= KEPT_LIMIT then recording.frames = {} end
-  local kept, stack = recording.frames, new_table(count[0], 0)
-  for index = 1, count[0] do
-    stack[index] = kept[found[index - 1].id] or make(found[index - 1], recording)
-  end
-  return setmetatable(stack, Stack)
 end
 
 ---A frame as a plain table of its own.

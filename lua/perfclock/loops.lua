@@ -50,7 +50,7 @@ local function iterator(pass)
       index, count = 0, batch.count
     end
     index = index + 1
-    return setmetatable({ batch, index - 1 }, Sample)
+    return (setmetatable({ batch, index - 1 }, Sample))
   end
 end
 

@@ -91,10 +91,9 @@ local function take(self, timeout_ms)
     self.ended = true
     return message and error(message, 0) or nil
   end
-  if batch.count == 0 then return false end
   self.rows = self.rows + batch.count
   if Pass.observer then Pass.observer(self, batch) end
-  return batch
+  return batch.count > 0 and batch
 end
 
 ---@param self perfclock.Pass

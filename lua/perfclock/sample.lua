@@ -4,7 +4,6 @@ local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local details = require "perfclock.details"
 local ffi = require "ffi"
-local frames = require "perfclock.frame"
 local template = require "perfclock.template"
 local totable = require "perfclock.totable"
 local values = require "perfclock.values"
@@ -56,6 +55,9 @@ local HAS_WEIGHT = C.PERFCLOCK_HAS_WEIGHT
 local int64 = ffi.typeof "int64_t" --[[@as any]]
 local seconds = require("perfclock.time.duration").seconds
 
+-- Calls are returned in parentheses, here and in what these call: LuaJIT gives up on a loop that makes
+-- more than fifteen tail calls.
+
 ---Each takes a row, its recording and its batch.
 ---@type table<string, fun(row: any, recording: perfclock.Recording, batch: perfclock.Batch): any>
 local get = {}
@@ -83,11 +85,11 @@ local function has_wall(row, recording)
 end
 
 function get.when(row, recording, batch)
-  if has_wall(row, recording) then return zones.format(batch.timeline.zone, row.wall_ns) end
+  if has_wall(row, recording) then return (zones.format(batch.timeline.zone, row.wall_ns)) end
 end
 
 function get.wall(row, recording)
-  if has_wall(row, recording) then return seconds(row.wall_ns) end
+  if has_wall(row, recording) then return (seconds(row.wall_ns)) end
 end
 
 function get.wall_ns(row, recording)
@@ -95,11 +97,11 @@ function get.wall_ns(row, recording)
 end
 
 function get.time(row)
-  if band(row.has, HAS_TIME) ~= 0 then return seconds(int64(row.time_ns)) end
+  if band(row.has, HAS_TIME) ~= 0 then return (seconds(int64(row.time_ns))) end
 end
 
 function get.time_ns(row)
-  if band(row.has, HAS_TIME) ~= 0 then return int64(row.time_ns) end
+  if band(row.has, HAS_TIME) ~= 0 then return (int64(row.time_ns)) end
 end
 
 function get.elapsed(row)
@@ -107,7 +109,7 @@ function get.elapsed(row)
 end
 
 function get.elapsed_ns(row)
-  if band(row.has, HAS_ELAPSED) ~= 0 then return tonumber(row.elapsed_ns) end
+  if band(row.has, HAS_ELAPSED) ~= 0 then return (tonumber(row.elapsed_ns)) end
 end
 
 -- Who and what ------------------------------------------------------------------------------------
@@ -125,19 +127,19 @@ function get.cpu(row)
 end
 
 function get.comm(row, recording)
-  if row.comm ~= nil then return recording:name(row.comm) end
+  if row.comm ~= nil then return (recording:name(row.comm)) end
 end
 
 function get.host(_, recording)
-  return recording:host()
+  return (recording:host())
 end
 
 function get.event(row, recording)
-  if row.type == SAMPLE then return recording:name(row.event.name) end
+  if row.type == SAMPLE then return (recording:name(row.event.name)) end
 end
 
 function get.period(row)
-  if band(row.has, HAS_PERIOD) ~= 0 then return tonumber(row.period) end
+  if band(row.has, HAS_PERIOD) ~= 0 then return (tonumber(row.period)) end
 end
 
 function get.cpu_seconds(row)
@@ -147,13 +149,13 @@ function get.cpu_seconds(row)
 end
 
 function get.weight(row)
-  if band(row.has, HAS_WEIGHT) ~= 0 then return tonumber(C.perfclock_row_weight(row)) end
+  if band(row.has, HAS_WEIGHT) ~= 0 then return (tonumber(C.perfclock_row_weight(row))) end
 end
 
 -- Where -------------------------------------------------------------------------------------------
 
 function get.ip(row)
-  if band(row.has, HAS_IP) ~= 0 then return values.address(row.ip) end
+  if band(row.has, HAS_IP) ~= 0 then return (values.address(row.ip)) end
 end
 
 function get.ip64(row)
@@ -161,35 +163,35 @@ function get.ip64(row)
 end
 
 function get.addr(row)
-  if band(row.has, HAS_ADDR) ~= 0 then return values.address(C.perfclock_row_addr(row)) end
+  if band(row.has, HAS_ADDR) ~= 0 then return (values.address(C.perfclock_row_addr(row))) end
 end
 
 function get.addr64(row)
-  if band(row.has, HAS_ADDR) ~= 0 then return C.perfclock_row_addr(row) end
+  if band(row.has, HAS_ADDR) ~= 0 then return (C.perfclock_row_addr(row)) end
 end
 
 function get.sym(row, recording)
-  if band(row.has, HAS_IP) ~= 0 then return recording:name(C.perfclock_row_frame(row).symbol) end
+  if band(row.has, HAS_IP) ~= 0 then return (recording:name(C.perfclock_row_frame(row).symbol)) end
 end
 
 function get.dso(row, recording)
-  if band(row.has, HAS_IP) ~= 0 then return recording:name(C.perfclock_row_frame(row).object) end
+  if band(row.has, HAS_IP) ~= 0 then return (recording:name(C.perfclock_row_frame(row).object)) end
 end
 
 function get.offset(row)
   local frame = band(row.has, HAS_IP) ~= 0 and C.perfclock_row_frame(row)
-  if frame and frame.resolved then return tonumber(frame.offset) end
+  if frame and frame.resolved then return (tonumber(frame.offset)) end
 end
 
 function get.kernel(row)
   if band(row.has, HAS_IP) ~= 0 then return C.perfclock_row_frame(row).kernel end
 end
 
-get.stack = frames.stack
+get.stack = require "perfclock.stack"
 get.fields = require "perfclock.fields"
 
 function get.clocks(row, recording)
-  return clock.other_clocks(row, recording)
+  return (clock.other_clocks(row, recording))
 end
 
 -- The handle --------------------------------------------------------------------------------------
@@ -198,7 +200,7 @@ end
 ---@param source string
 ---@return string
 local function format(self, source)
-  return template.format(source, self[1], self[2])
+  return (template.format(source, self[1], self[2]))
 end
 
 function get.format()
@@ -220,7 +222,7 @@ function Sample.__index(self, key)
     local value = getter(row, recording, batch)
     if value ~= nil or row.type == SAMPLE then return value end
   end
-  return details.get(row, recording, key, get)
+  return (details.get(row, recording, key, get))
 end
 
 return Sample

@@ -169,7 +169,15 @@ function template.format(source, batch, index)
     or keep_line(source, timeline, row.type ~= C.PERFCLOCK_ROW_SAMPLE)
   local written = C.perfclock_line_format(line.handle, row, length)
   if written == nil then error("out of memory", 0) end
-  return ffi.string(written, math.max(tonumber(length[0]) - line.ending_size, 0))
+  return (ffi.string(written, math.max(tonumber(length[0]) - line.ending_size, 0)))
+end
+
+---@param row any
+---@param flag integer
+---@param source string
+---@return string # the source if the row has that, and otherwise nothing
+local function part(row, flag, source)
+  return bit.band(row.has, flag) ~= 0 and source or ""
 end
 
 ---One readable line for any row.
@@ -178,20 +186,14 @@ end
 function template.summarize(sample)
   local batch = sample[1]
   local row = batch.rows[sample[2]]
-  local function part(flag, source)
-    return bit.band(row.has, flag) ~= 0 and source
-  end
-  local source = (
-    part(C.PERFCLOCK_HAS_WALL, "{when} ")
-    or part(C.PERFCLOCK_HAS_TIME, "{time} ")
-    or ""
-  )
-    .. (part(C.PERFCLOCK_HAS_CPU, "[{cpu:03}] ") or "")
-    .. (part(C.PERFCLOCK_HAS_TASK, "{comm} {pid}/{tid} ") or "")
+  local time = part(row, C.PERFCLOCK_HAS_WALL, "{when} ")
+  local source = (time ~= "" and time or part(row, C.PERFCLOCK_HAS_TIME, "{time} "))
+    .. part(row, C.PERFCLOCK_HAS_CPU, "[{cpu:03}] ")
+    .. part(row, C.PERFCLOCK_HAS_TASK, "{comm} {pid}/{tid} ")
   if sample.type == "sample" then
     local fields = row.event.tracepoint ~= nil and " {fields}" or ""
     return sample:format(
-      source .. "{event}" .. (part(C.PERFCLOCK_HAS_IP, " {sym} ({dso})") or "") .. fields
+      source .. "{event}" .. part(row, C.PERFCLOCK_HAS_IP, " {sym} ({dso})") .. fields
     )
   end
   local own = require("perfclock.details").all(row, batch.recordings[row.origin])

@@ -19,11 +19,21 @@ function text.printable(value)
   return value:find "[^ -~]" and escape(value, true) or value
 end
 
----Writes only invalid UTF-8 as \xNN.
+local VALID_LIMIT = 20000
+local valid, valid_count = {}, 0
+
+---Writes only invalid UTF-8 as \xNN. Names recur, so the answers are kept.
 ---@param value string
 ---@return string
 function text.valid(value)
-  return value:find "[\128-\255]" and escape(value, false) or value
+  local known = valid[value]
+  if known then return known end
+  valid_count = valid_count + 1 + #value / 64
+  if valid_count > VALID_LIMIT then
+    valid, valid_count = {}, 0
+  end
+  valid[value] = value:find "[\128-\255]" and escape(value, false) or value
+  return valid[value]
 end
 
 ---Writes a diagnostic to standard error.

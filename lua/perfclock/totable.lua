@@ -2,19 +2,21 @@
 -- no int64, writes an empty list as {}, and passes invalid UTF-8 on.
 local core = require "perfclock.core"
 local details = require "perfclock.details"
+local ffi = require "ffi"
 local frames = require "perfclock.frame"
 local text = require "perfclock.text"
 
 local band = require("bit").band
 
 local LONGEST_NUMBER = 1e14
+local room = ffi.new "char[32]"
 
 ---@param value any
 ---@return any
 local function plain(value)
   local kind = type(value)
-  if kind == "string" then return text.valid(value) end
-  if kind == "cdata" then return tostring(value):match "^-?%d+" end
+  if kind == "string" then return (text.valid(value)) end
+  if kind == "cdata" then return (ffi.string(room, core.C.perfclock_integer_text(value, room))) end
   if kind == "number" and math.abs(value) >= LONGEST_NUMBER then return ("%d"):format(value) end
   if kind ~= "table" then return value end
   local copy = {}
@@ -24,13 +26,17 @@ local function plain(value)
   return next(copy) ~= nil and copy or nil
 end
 
+local plain_frames = setmetatable({}, { __mode = "k" })
+
 ---@param stack perfclock.Frame[]?
 ---@return table[]?
 local function plain_stack(stack)
   if not stack or #stack == 0 then return nil end
   local copy = {}
   for index = 1, #stack do
-    copy[index] = frames.totable(stack[index])
+    local frame = stack[index]
+    plain_frames[frame] = plain_frames[frame] or frames.totable(frame)
+    copy[index] = plain_frames[frame]
   end
   return copy
 end
@@ -63,6 +69,7 @@ return function(sample)
     copy.cpu_seconds, copy.ip, copy.addr = sample.cpu_seconds, sample.ip, sample.addr
     copy.stack, copy.clocks = plain_stack(sample.stack), plain(sample.clocks)
   end
+  if copy.type == "sample" and row.event.is_plain then return copy end
   for name, value in pairs(details.all(row, batch.recordings[row.origin])) do
     copy[name] = plain(value)
   end

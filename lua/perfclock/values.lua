@@ -16,7 +16,7 @@ local tree = ffi.gc(C.perfclock_values_new(), C.perfclock_values_free)
 ---@param address any a `uint64_t`
 ---@return string # such as "0x401000"
 function values.address(address)
-  return ffi.string(room, C.perfclock_address_text(address, room))
+  return (ffi.string(room, C.perfclock_address_text(address, room)))
 end
 
 ---A number if that is exact, and otherwise "0x..." text.

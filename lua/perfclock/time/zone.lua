@@ -31,7 +31,7 @@ end
 ---@param wall_ns perfclock.int64
 ---@return string # RFC 3339, with nine decimals
 function zone.format(self, wall_ns)
-  return ffi.string(text, C.perfclock_zone_format(self, wall_ns, text))
+  return (ffi.string(text, C.perfclock_zone_format(self, wall_ns, text)))
 end
 
 ---@param self perfclock.Zone
