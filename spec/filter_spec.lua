@@ -92,8 +92,8 @@ describe("a filter #portable", function()
 end)
 
 describe("windows #portable", function()
-  -- Processes that fork, rename themselves and map over their own mappings, on CPUs whose records are
-  -- written in turn. Returns the file, and what each sample should read as, in time order.
+  -- Processes that fork, rename themselves and map over their own mappings, on CPUs whose records
+  -- are written in turn. Returns the file, and what each sample should read as, in time order.
   local function churn(seed, options)
     math.randomseed(seed)
     local file, expected = shop.empty(options), {}

@@ -252,9 +252,9 @@ describe("a process", function()
 end)
 
 describe("the documented loops #unsanitized", function()
-  -- Prints the reason for each trace that was given up, and whether a loop was compiled. Two reasons
-  -- say nothing about the code: a hot function, tried alone, returned into a compiled loop; and a
-  -- finalizer ran while a trace was being recorded, which is then tried again.
+  -- Prints the reason for each trace that was given up, and whether a loop was compiled. Two
+  -- reasons say nothing of the code: a hot function, tried alone, returned into a compiled loop;
+  -- and a finalizer ran while a trace was being recorded, which is then tried again.
   local WATCH = [[
     local reasons, info = require("jit.vmdef").traceerr, require("jit.util").traceinfo
     local rec = assert(require("perfclock").open(arg[1], { kallsyms = arg[2], quiet = true }))
@@ -279,11 +279,11 @@ describe("the documented loops #unsanitized", function()
     ["for, with text"] = "for s in rec:samples() do total = total + #s.when + #s.comm + #s.ip end",
     ["for, with every field"] = [[for s in rec:samples() do
       total = total + #s.when + s.wall + s.time + s.elapsed + s.pid + s.tid + s.cpu + s.period
-        + s.cpu_seconds + s.offset + #s.type + #s.event + #s.comm + #s.sym + #s.dso + #s.host + #s.ip
-        + tonumber(s.wall_ns - s.time_ns)
+        + s.cpu_seconds + s.offset + #s.type + #s.event + #s.comm + #s.sym + #s.dso + #s.host
+        + #s.ip + tonumber(s.wall_ns - s.time_ns)
     end]],
     ["for, with stacks"] = "for s in rec:samples() do total = total + #s.stack[2].sym + s.tid end",
-    ["for, with a template"] = "for s in rec:samples() do total = total + #s:format '{when} {sym}' end",
+    ["for, formatting"] = "for s in rec:samples() do total = total + #s:format '{when} {sym}' end",
   } do
     it("compile: " .. name, function()
       path = path or many(30000):write()

@@ -27,7 +27,7 @@ function perfclock.merge(list, options)
 end
 
 ---Records to a file until done, and opens it.
----@param options table
+---@param options perfclock.CaptureOptions
 ---@return perfclock.View?
 ---@return string? message
 function perfclock.record(options)
@@ -35,8 +35,8 @@ function perfclock.record(options)
 end
 
 ---Starts a capture whose samples can be read as they come.
----@param options table
----@return perfclock.View?
+---@param options perfclock.CaptureOptions
+---@return perfclock.Live?
 ---@return string? message
 function perfclock.live(options)
   return require("perfclock.capture").live(options)

@@ -57,7 +57,7 @@ end
 -- LuaJIT compiles a loop for one particular closure, which would slow that loop down on its second
 -- pass, unless it has seen the function make several.
 for _ = 1, 4 do
-  iterator(nil --[[@as any]])
+  iterator(Pass)
 end
 
 ---@param view perfclock.View

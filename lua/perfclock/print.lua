@@ -17,7 +17,7 @@ ffi.cdef 'const char *perfclock_describe_errno(int number) asm("strerror");'
 ---@field stacks boolean? false leaves them out of the time history
 
 ---@param view perfclock.View
----@return { title: string, source: string, width: integer, right: boolean? }[]
+---@return table[] # for each a title, a template key and a width
 local function history_columns(view)
   local timeline, event_width, host_width, latest_ns = view._timeline, #"event", #"host", 0
   for _, entry in ipairs(recorded.events(timeline)) do

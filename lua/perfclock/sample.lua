@@ -55,8 +55,8 @@ local HAS_WEIGHT = C.PERFCLOCK_HAS_WEIGHT
 local int64 = ffi.typeof "int64_t" --[[@as any]]
 local seconds = require("perfclock.time.duration").seconds
 
--- Calls are returned in parentheses, here and in what these call: LuaJIT gives up on a loop that makes
--- more than fifteen tail calls.
+-- Calls are returned in parentheses, here and in what these call: LuaJIT gives up on a loop that
+-- makes more than fifteen tail calls.
 
 ---Each takes a row, its recording and its batch.
 ---@type table<string, fun(row: any, recording: perfclock.Recording, batch: perfclock.Batch): any>
@@ -190,9 +190,7 @@ end
 get.stack = require "perfclock.stack"
 get.fields = require "perfclock.fields"
 
-function get.clocks(row, recording)
-  return (clock.other_clocks(row, recording))
-end
+get.clocks = clock.other_clocks
 
 -- The handle --------------------------------------------------------------------------------------
 

@@ -11,7 +11,7 @@ local Stack = readable.lines "(an empty stack)"
 local found = ffi.new "perfclock_numbered_stack" --[[@as any]]
 
 -- LuaJIT cannot compile a loop inside `__index`, and compiles a branch for each depth apart. So a
--- stack is filled by straight code for its range of depths, whose spare lines repeat the last frame.
+-- stack is filled by straight code for its range of depths, whose spare lines repeat the last one.
 local SPAN, DEEPEST = 16, 128
 local fillers = setmetatable({}, {
   __index = function(known, range)

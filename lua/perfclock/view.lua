@@ -31,6 +31,12 @@ local window = require "perfclock.window"
 ---@field complete boolean? false if it is cut off; nil while a stream may have more
 ---@field warnings string[] what was skipped or guessed so far
 ---@field recordings perfclock.View[] a view of each recording in it, whole
+---@field print fun(self, template?: string, file?: string|file*): true a line for each sample
+---@field moment fun(self, time: perfclock.Time): perfclock.Moment?, string?
+---@field with_log fun(self, path: string|string[], options?: perfclock.LogOptions): fun(): table?
+---@field export fun(self, path: string, options?: table): true?, string?
+---@field unresolved fun(self): perfclock.Unresolved[]
+---@field archive fun(self, folder: string): perfclock.ArchivedFile[]?, string?
 ---@field _inputs perfclock.Input[]
 ---@field _timeline perfclock.Timeline
 ---@field _window any

@@ -1,6 +1,5 @@
 -- What a consumer of thread states needs: the view's inputs, and a pass that hides nothing.
 local Pass = require "perfclock.pass"
-local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local ffi = require "ffi"
 local views = require "perfclock.view"

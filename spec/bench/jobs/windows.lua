@@ -24,4 +24,4 @@ else
     end
   end
 end
-print(inside)
+print(inside, next(counts) ~= nil)

@@ -1,12 +1,11 @@
-// napper: spins for 200 ms, sleeps for 300 and spins for 200 more. At each of the four ends it reads
-// the wall clock and its own CPU time, and afterwards prints both in nanoseconds, a line a reading.
+// napper: spins for 200 ms, sleeps for 300 and spins for 200 more. At each of the four ends it
+// reads the wall clock and its own CPU time, and afterwards prints both in nanoseconds, a line a
+// reading.
 #include "spin.h"
 
 #include <stdio.h>
 
-static struct reading {
-    long long wall_ns, cpu_ns;
-} readings[4];
+static struct reading { long long wall_ns, cpu_ns; } readings[4];
 
 static long long read_clock(clockid_t clock) {
     struct timespec now;
