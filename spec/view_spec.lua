@@ -185,6 +185,7 @@ describe("a view #portable", function()
       return rec.sample
     end, "did you mean 'samples'?", 1, true)
     assert.error_matches(rec.count, "with a colon")
+    assert.error_matches(rec.print, "with a colon")
     assert.error_matches(function()
       perfclock.open("perf.data", { timezone = "UTC" })
     end, "unknown option 'timezone'")

@@ -4,6 +4,7 @@ local core = require "perfclock.core"
 local ffi = require "ffi"
 local recorded = require "perfclock.recorded"
 local template = require "perfclock.template"
+local views = require "perfclock.view"
 
 local C = core.C
 
@@ -125,6 +126,7 @@ end
 ---@param target string|file*|nil a path or an open file; by default the standard output
 ---@return true
 function printing.print(view, source, target)
+  if not views.is(view) then error("call this with a colon, as in rec:print()", 2) end
   if
     io.type(source --[[@as any]])
   then

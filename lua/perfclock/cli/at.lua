@@ -21,13 +21,7 @@ return {
           .. "may mean, such as a whole second, and 50 ms on either side."
       )
       :argname "LENGTH"
-    parser:option("--log", "Show this log's nearest lines."):count("*"):argname "FILE"
-    parser:option("--log-tz", "The zone of the log's stamps, if it is not --tz."):argname "ZONE"
-    parser:option("--log-offset", "Add this to the log's times."):argname "LENGTH"
-    parser:option("--log-date", "The date of a log whose stamps have none."):argname "DATE"
-    parser
-      :option("--log-date-order", "dmy, mdy or ymd, for dates such as 01/02/27.")
-      :argname "ORDER"
+    selection.log_flags(parser, "Show this log's nearest lines.")
     report.json_flag(parser)
   end,
 
@@ -40,12 +34,7 @@ return {
     local glance = selection.view(arguments, true):at(time, {
       window = arguments.window,
       log = arguments.log,
-      log_options = {
-        tz = arguments.log_tz,
-        offset = arguments.log_offset,
-        date = arguments.log_date,
-        date_order = arguments.log_date_order,
-      },
+      log_options = selection.log_options(arguments),
     })
     report.print(glance, arguments)
   end,

@@ -1,6 +1,5 @@
 local attr_members = require "perfclock.cli.script.attr"
 local details = require "perfclock.details"
-local duration = require "perfclock.time.duration"
 local printing = require "perfclock.print"
 local readable = require "perfclock.readable"
 local selection = require "perfclock.cli.selection"
@@ -141,23 +140,6 @@ local function as_text(view, everything)
   return table.concat(lines, "\n") .. "\n"
 end
 
----lua-cjson keeps only 14 digits, and cannot tell an empty list from an empty table.
----@param value any
----@return string
-local function json(value)
-  if duration.is_int64(value) then return ('"%d"'):format(value) end
-  if type(value) == "number" then return (value % 1 == 0 and "%d" or "%.9f"):format(value) end
-  if type(value) ~= "table" then
-    return require("cjson").encode(type(value) == "string" and text.valid(value) or value)
-  end
-  local members, is_list = {}, next(value) == nil or value[1] ~= nil
-  for key, member in (is_list and ipairs or pairs)(value) do
-    members[#members + 1] = (is_list and "" or json(key) .. ":") .. json(member)
-  end
-  if not is_list then table.sort(members) end
-  return (is_list and "[%s]" or "{%s}"):format(table.concat(members, ","))
-end
-
 ---@param moment perfclock.Moment?
 ---@return table?
 local function plain_moment(moment)
@@ -169,7 +151,7 @@ end
 local function as_json(view)
   local samples, unresolved = count_samples(view)
   local clock, span = view.clock, view.span
-  return json {
+  return require "perfclock.json" {
     file = view._inputs[1].recording.path,
     info = view.info,
     events = view.events,

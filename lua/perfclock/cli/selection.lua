@@ -92,6 +92,28 @@ function selection.flags(parser)
   parser:group("Filters", unpack(options))
 end
 
+---Declares the flags that name logs, and say how to read them.
+---@param parser any
+---@param purpose string the help for `--log`
+function selection.log_flags(parser, purpose)
+  parser:option("--log", purpose):count("*"):argname "FILE"
+  parser:option("--log-tz", "The zone of the log's stamps, if it is not --tz."):argname "ZONE"
+  parser:option("--log-offset", "Add this to the log's times."):argname "LENGTH"
+  parser:option("--log-date", "The date of a log whose stamps have none."):argname "DATE"
+  parser:option("--log-date-order", "dmy, mdy or ymd, for dates such as 01/02/27."):argname "ORDER"
+end
+
+---@param arguments table
+---@return perfclock.LogOptions
+function selection.log_options(arguments)
+  return {
+    tz = arguments.log_tz,
+    offset = arguments.log_offset,
+    date = arguments.log_date,
+    date_order = arguments.log_date_order,
+  }
+end
+
 ---@param list table one of LISTS
 ---@param word string
 ---@param values any[] gains the word's

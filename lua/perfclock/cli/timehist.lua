@@ -18,13 +18,7 @@ return {
       :argname "TEMPLATE"
     parser:flag("-U --hide-unresolved", "Leave out samples and frames that have no symbol.")
     parser:flag("-G --no-stacks", "Leave out the stacks.")
-    parser:option("--log", "Put this log's lines among the samples."):count("*"):argname "FILE"
-    parser:option("--log-tz", "The zone of the log's stamps, if it is not --tz."):argname "ZONE"
-    parser:option("--log-offset", "Add this to the log's times."):argname "LENGTH"
-    parser:option("--log-date", "The date of a log whose stamps have none."):argname "DATE"
-    parser
-      :option("--log-date-order", "dmy, mdy or ymd, for dates such as 01/02/27.")
-      :argname "ORDER"
+    selection.log_flags(parser, "Put this log's lines among the samples.")
   end,
 
   run = function(arguments)
@@ -38,7 +32,13 @@ return {
       stacks = not arguments.no_stacks,
     }
     local count = #arguments.log > 0
-        and require("perfclock.log.interleave").write(view, io.stdout, options, arguments)
+        and require("perfclock.log.interleave").write(
+          view,
+          io.stdout,
+          options,
+          arguments.log,
+          selection.log_options(arguments)
+        )
       or printing.write(view, io.stdout, options)
     selection.report_empty(count, arguments)
   end,

@@ -151,16 +151,12 @@ end
 ---@param view perfclock.View
 ---@param file file*
 ---@param options perfclock.PrintOptions
----@param arguments table
+---@param paths string[]
+---@param log_options perfclock.LogOptions
 ---@return number samples
-function interleave.write(view, file, options, arguments)
+function interleave.write(view, file, options, paths, log_options)
   local printing = require "perfclock.print"
-  local queue = Queue.open(view, arguments.log, {
-    tz = arguments.log_tz,
-    offset = arguments.log_offset,
-    date = arguments.log_date,
-    date_order = arguments.log_date_order,
-  })
+  local queue = Queue.open(view, paths, log_options)
   local line, heading = printing.line(view, options)
   local function write_entry()
     printing.check(file:write(entry_text(queue:take(), options.template)))
