@@ -20,7 +20,6 @@
 #include "public/frames.h"
 #include "public/reference.h"
 #include "public/details.h"
-#include "public/row_details.h"
 #include "public/symbol.h"
 #include "public/capture.h"
 #include "public/summary.h"

@@ -35,6 +35,8 @@ enum sample_part {
 };
 
 extern const char *const sample_part_names[SAMPLE_PART_COUNT];
+// The sample_type bits of which a part needs one; none for a part of the record's header.
+extern const uint64_t sample_part_bits[SAMPLE_PART_COUNT];
 
 // Adds exactly one value or subtree, keyed by the part's name; or nothing, and returns false, if
 // the part was not recorded.

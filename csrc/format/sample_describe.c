@@ -32,8 +32,7 @@ const char *const sample_part_names[SAMPLE_PART_COUNT] = {
     [SAMPLE_EXACT] = "exact",
 };
 
-// The sample_type bits of which a part needs one; none for a part of the record's header.
-static const uint64_t part_bits[SAMPLE_PART_COUNT] = {
+const uint64_t sample_part_bits[SAMPLE_PART_COUNT] = {
     [SAMPLE_COUNTERS] = PERF_SAMPLE_READ,
     [SAMPLE_BRANCHES] = PERF_SAMPLE_BRANCH_STACK,
     [SAMPLE_BRANCH_INDEX] = PERF_SAMPLE_BRANCH_STACK,
@@ -136,7 +135,8 @@ bool sample_describe(const struct catalog *catalog, const struct attr *attr,
                      const struct record *record, enum sample_part part, perfclock_values *values) {
     static const char *const modes[] = {"unknown",    "kernel",       "user",
                                         "hypervisor", "guest_kernel", "guest_user"};
-    if (part >= SAMPLE_PART_COUNT || (part_bits[part] && !attr_samples(attr, part_bits[part])))
+    if (part >= SAMPLE_PART_COUNT ||
+        (sample_part_bits[part] && !attr_samples(attr, sample_part_bits[part])))
         return false;
     const char *key = sample_part_names[part];
     const struct perf_event_attr *fields = &attr->fields;

@@ -44,23 +44,6 @@ static const struct column {
     {"stack", PERFCLOCK_HAS_STACK, false, listing_write_stack, SCOPE_ROW, 0},
 };
 
-// The parts of a sample that are listed, each with the sample_type bits of which it needs one.
-static const uint64_t listed_parts[SAMPLE_PART_COUNT] = {
-    [SAMPLE_COUNTERS] = PERF_SAMPLE_READ,
-    [SAMPLE_BRANCHES] = PERF_SAMPLE_BRANCH_STACK,
-    [SAMPLE_BRANCH_INDEX] = PERF_SAMPLE_BRANCH_STACK,
-    [SAMPLE_REGS] = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR,
-    [SAMPLE_INTERRUPT_REGS] = PERF_SAMPLE_REGS_INTR,
-    [SAMPLE_REGS_ABI] = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR,
-    [SAMPLE_DATA_SRC] = PERF_SAMPLE_DATA_SRC,
-    [SAMPLE_WEIGHTS] = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT,
-    [SAMPLE_TRANSACTION] = PERF_SAMPLE_TRANSACTION,
-    [SAMPLE_PHYS_ADDR] = PERF_SAMPLE_PHYS_ADDR,
-    [SAMPLE_CGROUP] = PERF_SAMPLE_CGROUP,
-    [SAMPLE_DATA_PAGE_SIZE] = PERF_SAMPLE_DATA_PAGE_SIZE,
-    [SAMPLE_CODE_PAGE_SIZE] = PERF_SAMPLE_CODE_PAGE_SIZE,
-};
-
 struct perfclock_listing {
     struct notation notation;
     perfclock_zone *zone;
@@ -105,8 +88,8 @@ static uint32_t details_of(const perfclock_event *event) {
     const struct attr *attr = event->attr;
     const struct reference *reference = &event->recording->reference;
     uint32_t details = 0;
-    for (unsigned part = 0; part < SAMPLE_PART_COUNT; part++)
-        if (attr_samples(attr, listed_parts[part])) details |= 1U << part;
+    for (unsigned part = 0; part < SAMPLE_RAW; part++) // the rest are bulk, or only tie records
+        if (attr_samples(attr, sample_part_bits[part])) details |= 1U << part;
     if (attr->has_extra_clock || reference->other_count ||
         (reference->conversion.multiplier && !attr->fields.use_clockid))
         details |= 1U << LISTED_CLOCKS;
