@@ -37,8 +37,7 @@ void perfclock_recording_close(perfclock_recording *recording) {
     recording->closed = true;
     order_free(recording->stream);
     recording->stream = NULL;
-    seek_index_free(recording->seek_index);
-    recording->seek_index = NULL;
+    seek_index_close(recording->seek_index);
     ARRAY_EACH (part, &recording->parts) close(part->input.descriptor);
     if (recording->stream_descriptor >= 0) close(recording->stream_descriptor);
     if (recording->library) library_rest(recording->library);
@@ -47,6 +46,7 @@ void perfclock_recording_close(perfclock_recording *recording) {
 void perfclock_recording_free(perfclock_recording *recording) {
     if (!recording || !share_drop(&recording->shares)) return;
     perfclock_recording_close(recording);
+    seek_index_free(recording->seek_index);
     frames_free(recording->frames);
     library_free(recording->library);
     reference_free(&recording->reference);

@@ -13,15 +13,21 @@
 
 #define KEPT_BYTES_LIMIT MIB(16)
 
+void seek_index_close(struct seek_index *index) {
+    if (!index || index->closed) return;
+    index->closed = true;
+    ARRAY_EACH (entry, &index->kept) block_release((*entry)->block);
+    ARRAY_EACH (part, &index->parts)
+        if (part->unpacked && part->part.input.descriptor >= 0) close(part->part.input.descriptor);
+}
+
 void seek_index_free(struct seek_index *index) {
     if (!index) return;
+    seek_index_close(index);
     history_free(&index->history);
-    ARRAY_EACH (entry, &index->kept) block_release((*entry)->block);
     ARRAY_EACH (part, &index->parts) {
         free(part->entries);
-        if (!part->unpacked) continue;
-        if (part->part.input.descriptor >= 0) close(part->part.input.descriptor);
-        free(part->part.extents.items);
+        if (part->unpacked) free(part->part.extents.items);
     }
     free(index->kept.items);
     free(index->parts.items);

@@ -25,10 +25,14 @@ struct seek_index {
     ARRAY(struct seek_entry *) kept; // those with a block, in no order
     size_t kept_bytes;
     uint64_t evictions;
+    bool closed;
 };
 
 // NULL if it cannot be made, in which case passes start at the beginning.
 struct seek_index *seek_index_new(perfclock_recording *recording);
+// Gives up its files and blocks. The rest stays, for a pass that was abandoned and is still
+// running.
+void seek_index_close(struct seek_index *index);
 void seek_index_free(struct seek_index *index);
 
 // The position of the first extent that may hold a key or a later one.
