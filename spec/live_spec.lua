@@ -25,7 +25,7 @@ end
 describe("a live capture #threads", function()
   it("ends a loop when its window is over, though nothing happens", function()
     local live = recorder.live { command = { "sleep", "60" } }
-    live:count { to = os.time() + 1 }
+    live:count { to = "+200ms" }
     assert.is_nil(live.status)
     live:stop()
   end)

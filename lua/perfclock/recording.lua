@@ -51,7 +51,7 @@ Recording.OPTIONS = {
 ---@return ffi.cdata* # a `perfclock_open_options`, which borrows the options' strings
 function Recording.core_options(options)
   local offset = options.offset
-  return ffi.new("perfclock_open_options", {
+  local converted = ffi.new("perfclock_open_options", {
     symfs = options.symfs,
     kallsyms = options.kallsyms,
     vmlinux = options.vmlinux,
@@ -59,6 +59,7 @@ function Recording.core_options(options)
     inline_frames = options.inline or false,
     offset_ns = offset and require("perfclock.time.duration").parse(offset, "option 'offset'"),
   })
+  return converted
 end
 
 -- The collector sees neither a recording's memory nor its descriptors, and in a script with much

@@ -145,7 +145,9 @@ local function base_of(base, context)
   local first_ns, last_ns, growing = context.span()
   if not first_ns and not growing then return nil, "the recording has no samples with times" end
   if from_start then
-    return first_ns, "the recording has no start to count from; give a whole time"
+    -- A capture that has no sample yet counts from when it began.
+    return first_ns or context.around and context.around(),
+      "the recording has no start to count from; give a whole time"
   end
   return not growing and last_ns or nil, "the recording's end is not known yet; give a whole time"
 end
