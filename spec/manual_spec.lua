@@ -104,7 +104,9 @@ for _, page in ipairs(shell.lines(shell.check "find README.md doc -name '*.md' |
       it(("runs its example at line %d"):format(example.line), function()
         local reason = reason_to_skip(example.source)
         need.that(not reason, reason)
-        need.events()
+        local privileged = example.source:find "perf record[^\n]* %-g"
+          or example.source:find "%-%-stacks"
+        need.that(need.events() or not privileged, "its stacks need leave to sample the kernel")
         folder = folder or new_folder()
         local _, errors, status = run(example, folder)
         assert(status == 0, ("status %d from\n%s%s"):format(status, example.source, errors))

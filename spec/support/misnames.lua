@@ -8,6 +8,7 @@ local KNOWN = {
   { "%[unknown%]", "%S*@plt" },
   { "_init", "%S+@plt" },
   { "%S*@plt", "%S+@plt" },
+  { "_init", "%[unknown%]" }, -- the code that all stubs share, which no symbol covers
   -- It names the vdso only from its cache of binaries, which these recordings leave empty.
   { "%[unknown%]", "__vdso_[%w_]+" },
 }
