@@ -117,7 +117,19 @@ describe("threads #portable", function()
   it("lets no two threads run on one CPU, though switches are missing", function()
     assert.same(
       { [10] = "running 30, unknown 70", [11] = "running 20, unknown 80" },
-      states(open "0 10 tick; 20 10 tick; 50 11 tick; 70 11 tick; 90 10 tick; 100 10 tick")
+      states(open "0 10 in; 20 10 tick; 50 11 tick; 70 11 tick; 90 10 tick; 100 10 tick")
+    )
+  end)
+
+  it("knows nothing where threads changed places and every switch was stripped", function()
+    assert.same({ [10] = "unknown 100" }, states(open "0 10 tick; 100 10@1 tick"))
+    assert.same(
+      { [10] = "unknown 100", [11] = "unknown 100", [12] = "unknown 100" },
+      states(open "0 12@1 tick; 50 10 tick; 100 11 tick")
+    )
+    assert.same(
+      { [10] = "running 100", [11] = "running 100" },
+      states(open "0 10 tick; 20 0@2 tick; 30 0@3 tick; 50 11@1 tick; 100 10 tick")
     )
   end)
 

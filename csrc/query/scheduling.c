@@ -2,6 +2,7 @@
 
 #include "format/sample.h"
 #include "format/tracepoint.h"
+#include "stream/recording.h"
 #include "stream/row.h"
 
 // `prev_state` has a bit for each way to sleep. The mark of a preemption lies above these.
@@ -40,6 +41,37 @@ struct scheduling scheduling_read(const struct scheduling_plan *plan, const perf
     return (struct scheduling){plan->kind, (int32_t)thread.number, (int32_t)next.number,
                                !(state.number & TASK_SLEEPING_BITS),
                                state.number & TASK_UNINTERRUPTIBLE};
+}
+
+// Whether a sample's CPU last had another thread, or its thread another CPU.
+static bool changes_places(struct map *partners, const perfclock_row *row) {
+    if (!(row->has & PERFCLOCK_HAS_CPU) || !(row->has & PERFCLOCK_HAS_TASK)) return false;
+    uint64_t pair[] = {(uint32_t)row->cpu, (uint32_t)row->tid};
+    for (unsigned side = 0; side < (row->tid > 0 ? 2 : 1); side++) { // each CPU has a thread 0
+        struct map_slot *slot = map_insert(partners, pair[side], side);
+        if (!slot || (slot->number && slot->number != pair[!side] + 1)) return true;
+        slot->number = pair[!side] + 1;
+    }
+    return false;
+}
+
+// If the file cannot be read, the pass that follows says so.
+bool scheduling_was_stripped(perfclock_recording *recording) {
+    perfclock_error error;
+    perfclock_scan all = {PERFCLOCK_WANT_STATE, 0, UINT64_MAX, INT64_MIN, INT64_MAX, true};
+    perfclock_feed *feed =
+        recording->is_stream ? NULL : perfclock_feed_open(recording, &all, &error);
+    struct map partners = {0};
+    bool switched = false, changed = false;
+    for (perfclock_batch *batch;
+         feed && !switched && (batch = perfclock_feed_next(feed, 0, &error));)
+        for (const perfclock_row *row = batch->rows; row < batch->rows + batch->count; row++) {
+            switched |= row->type == RECORD_SWITCH || row->type == RECORD_SWITCH_CPU_WIDE;
+            changed = changed || (row_is_sample(row) && changes_places(&partners, row));
+        }
+    perfclock_feed_close(feed);
+    map_free(&partners);
+    return changed && !switched;
 }
 
 uint32_t perfclock_recording_scheduling(perfclock_recording *recording) {

@@ -26,3 +26,8 @@ struct scheduling {
 
 struct scheduling_plan scheduling_plan(const perfclock_event *event);
 struct scheduling scheduling_read(const struct scheduling_plan *plan, const perfclock_row *row);
+
+// Whether a file that declares switch records has lost them all, as `perf inject --strip` leaves
+// it: it holds none, though its samples show that threads changed places. A thread that merely
+// never left its CPU gives no such sign. A stream cannot be tried.
+bool scheduling_was_stripped(perfclock_recording *recording);

@@ -346,6 +346,8 @@ struct thread_states *thread_states_new(const perfclock_input *inputs, uint32_t 
         machine->start_ns = inputs[origin].from_ns;
         if (!losses_foresee(&machine->losses, inputs[origin].recording) || !machine_update(machine))
             return thread_states_free(states), NULL;
+        if (machine->has_switch_records && scheduling_was_stripped(inputs[origin].recording))
+            machine->has_switch_records = false;
     }
     return states;
 }
