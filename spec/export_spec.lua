@@ -133,6 +133,14 @@ describe("an export's event #portable", function()
     assert.not_matches("showing", stderr)
   end)
 
+  it("is given by name, as keys are", function()
+    local path = shell.temp_path "a.svg"
+    local _, message = shop.open():export(path, { event = { 1 } })
+    assert.equal("'event' takes names, not a number", message)
+    _, message = shop.open():export(path, { by = { {} } })
+    assert.equal("'by' takes keys, not a table", message)
+  end)
+
   it("must be in the recording", function()
     local _, message = shop.open():export(shell.temp_path "a.svg", { event = "cycles" })
     assert.matches("the recording has cpu-clock, page-faults", message, 1, true)

@@ -27,6 +27,9 @@ end
 function events.names(view, wanted)
   local patterns = wanted and require("perfclock.filter").list(wanted, "event")
   for _, pattern in ipairs(patterns or {}) do
+    if type(pattern) ~= "string" then
+      error(("'event' takes names, not a %s"):format(type(pattern)), 0)
+    end
     recorded.check_event(view._timeline, pattern)
   end
   local names, seen = {}, {}

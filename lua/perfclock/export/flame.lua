@@ -62,8 +62,11 @@ end
 ---@return any
 function flames.new(view, by, drawn)
   by = by or drawn and #flames.hosts(view) > 1 and "host,comm" or "comm"
-  local keys = {}
-  for name in table.concat(require("perfclock.filter").list(by, "by"), ","):gmatch "[^,%s]+" do
+  local keys, given = {}, require("perfclock.filter").list(by, "by")
+  for _, item in ipairs(given) do
+    if type(item) ~= "string" then error(("'by' takes keys, not a %s"):format(type(item)), 0) end
+  end
+  for name in table.concat(given, ","):gmatch "[^,%s]+" do
     if not KEYS[name] then error(spelling.unknown("key", name, KEYS), 0) end
     if KEYS[name] ~= 0 then recorded.check(view._timeline, KEYS[name], name) end
     if name ~= "none" then keys[#keys + 1] = C["PERFCLOCK_KEY_" .. name:upper()] end
