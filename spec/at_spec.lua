@@ -135,3 +135,26 @@ describe("at, on a capture", function()
     assert.same({ "sleep" }, { glance.blocked[1].comm, glance.blocked[1].ended })
   end)
 end)
+
+describe("at, among 10,000 threads #unsanitized", function()
+  it("lists them all within 64 MiB, also as JSON", function()
+    local lines = {}
+    for tid = 11, 10010 do
+      local turn = "%f T@1 in; %f T@1 tick; %f T@1 block WRITE"
+      lines[tid - 10] = turn:gsub("T", tid):format(tid / 20, tid / 20 + 0.01, tid / 20 + 0.02)
+      lines[tid + 9990] =
+        turn:gsub("T", tid):format(tid / 20 + 501, tid / 20 + 501.01, tid / 20 + 501.02)
+    end
+    local script = [[
+      local glance = require("perfclock").open(..., { quiet = true }):at "14:03:07"
+      require("perfclock.cli.report").print(glance, { json = true })
+      io.stderr:write(io.open("/proc/self/status"):read("*a"):match "VmHWM:%s*(%d+)")
+    ]]
+    local path = schedule.build(table.concat(lines, "\n")):write()
+    local stdout, peak_kib =
+      shell.check { "luajit", shell.write(shell.temp_path "at.lua", script), path }
+    local glance = cjson.decode(stdout)
+    assert.same({ 10000, 10000 }, { #glance.threads, #glance.blocked })
+    assert.is_true(tonumber(peak_kib) < 64 * 1024, peak_kib)
+  end)
+end)

@@ -136,6 +136,9 @@ describe("top #portable", function()
       rec:top "symm"
     end, "did you mean 'sym'")
     assert.error_matches(function()
+      rec:top { sym = true }
+    end, "not a table with keys")
+    assert.error_matches(function()
       rec:top "weight"
     end, "record with %-W")
     assert.error_matches(function()

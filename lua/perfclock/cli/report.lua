@@ -35,11 +35,36 @@ function report.limit(arguments, usual)
   return tonumber(arguments.limit) > 0 and tonumber(arguments.limit) or nil
 end
 
+---Writes JSON a row at a time, since the whole text may be far larger than the rows.
+---@param value any a list of rows, or a table with such lists
+local function write_json(value)
+  local json, stdout = require "perfclock.json", io.stdout
+  if type(value) ~= "table" or not next(value) then
+    return printing.check(stdout:write(json(value)))
+  end
+  for index, row in ipairs(value) do
+    printing.check(
+      stdout:write(index == 1 and "[" or ",", json(row), index == #value and "]" or "")
+    )
+  end
+  if #value > 0 then return end
+  local names = {}
+  for name in pairs(value) do
+    names[#names + 1] = name
+  end
+  table.sort(names)
+  for index, name in ipairs(names) do
+    printing.check(stdout:write(index == 1 and "{" or ",", json(name), ":"))
+    write_json(value[name])
+  end
+  printing.check(stdout:write "}")
+end
+
 ---@param result table
 ---@param arguments table
 function report.print(result, arguments)
-  local output = arguments.json and require "perfclock.json"(result) or tostring(result)
-  printing.check(io.stdout:write(output, "\n"))
+  if arguments.json then write_json(result) end
+  printing.check(io.stdout:write(arguments.json and "" or tostring(result), "\n"))
 end
 
 ---Prints rows, or says on standard error that there are none.

@@ -135,6 +135,11 @@ local function count(view, inside, rest, nearby)
     if sheet then sheet:add(batch) end
     nearby:add(batch)
   end, view._timeline.capture and inside or view) -- a capture need never end
+  if sheet and sheet:finish() then -- switches tell these better, and they have a row a thread
+    tallies.threads:close()
+    tallies.cpus:close()
+    tallies.threads, tallies.cpus = nil, nil
+  end
   local counts = {}
   for name, each in pairs(tallies) do
     counts[name] = each:sections()
@@ -163,7 +168,7 @@ end
 
 ---@param view perfclock.View
 ---@param nearby perfclock.Nearby
----@param stays { host: string?, cpu: integer, comm: string?, amount: number }[]
+---@param stays perfclock.Stay[]
 ---@param seconds number? what the amounts are parts of, if they are times
 ---@return table[]
 local function gather_cpus(view, nearby, stays, seconds)
@@ -205,74 +210,58 @@ local function gather_cpus(view, nearby, stays, seconds)
 end
 
 ---What ran on which CPU: exactly from switches if they name their CPUs, and else from samples.
----@param threads perfclock.ThreadRow[]
 ---@param sheet perfclock.Timesheet?
----@param samples table[]
----@param counts_ns boolean?
----@return table[] stays
+---@param counts table<string, perfclock.Section[]>
+---@param main perfclock.Section?
+---@return perfclock.Stay[] stays
 ---@return boolean timed whether their amounts are seconds
-local function stays_of(threads, sheet, samples, counts_ns)
-  local stays = {}
-  for _, row in ipairs(sheet and threads or {}) do
-    for cpu, seconds in pairs(assert(sheet).details[row].cpus) do
-      stays[#stays + 1] = { host = row.host, cpu = cpu, comm = row.comm, amount = seconds }
-    end
-  end
-  if #stays > 0 then return stays, true end
+local function stays_of(sheet, counts, main)
+  if sheet and #sheet.stays > 0 then return sheet.stays, true end
+  local stays, samples = {}, rows_of(counts.cpus, main and main.event)
   for _, row in ipairs(samples) do
     if row.cpu and row.tid ~= 0 and row.period > 0 then
       stays[#stays + 1] =
         { host = row.host, cpu = row.cpu, comm = row.comm, amount = row.period / 1e9 }
     end
   end
-  return stays, counts_ns or #samples == 0
+  return stays, main and main.counts_ns or #samples == 0
 end
 
 ---Waits that cannot be interrupted come first, then those that fill most of the window; of those
 ---that fill it all, the latest to begin. The kernel's own threads, waiting for work, come last.
----@param threads perfclock.ThreadRow[]
 ---@param sheet perfclock.Timesheet
 ---@return table[]
-local function gather_blocked(threads, sheet)
-  local blocked = {}
-  for _, row in ipairs(threads) do
-    local wait = sheet.details[row].longest
-    if wait then
-      wait.host, wait.pid, wait.tid, wait.comm = row.host, row.pid, row.tid, row.comm
-      blocked[#blocked + 1] = wait
-    end
-  end
-  local function rank(wait)
+local function gather_blocked(sheet)
+  local blocked, classes = sheet.longest_waits, {}
+  for _, wait in ipairs(blocked) do
     local stuck = wait.uninterruptible and wait.seconds * 10 >= sheet.seconds
     local idle = wait.stack and wait.stack[#wait.stack].sym:find "^ret_from_fork"
-    local class = stuck and 2 or idle and 0 or 1
-    return { class, wait.seconds, wait.since and wait.since.wall or 0, -wait.tid }
+    classes[wait] = stuck and 2 or idle and 0 or 1
   end
-  local ranks = {}
-  for _, wait in ipairs(blocked) do
-    ranks[wait] = rank(wait)
+  local function began(wait)
+    return wait.since and wait.since.wall or 0
   end
   table.sort(blocked, function(left, right)
-    for index, number in ipairs(ranks[left]) do
-      if number ~= ranks[right][index] then return number > ranks[right][index] end
-    end
-    return false
+    if classes[left] ~= classes[right] then return classes[left] > classes[right] end
+    if left.seconds ~= right.seconds then return left.seconds > right.seconds end
+    if began(left) ~= began(right) then return began(left) > began(right) end
+    return left.tid < right.tid
   end)
   return blocked
 end
 
 ---The threads that were busy or wanted to be, by their states if those are known.
 ---@param threads perfclock.ThreadRow[]?
----@param sampled table[]
+---@param counts table<string, perfclock.Section[]>
+---@param event string?
 ---@return table[]
-local function gather_busiest(threads, sampled)
+local function gather_busiest(threads, counts, event)
   local busiest = {}
   for _, row in ipairs(threads or {}) do
-    row.waits = nil
     if row.running + row.preempted + (row.runnable or 0) > 0 then table.insert(busiest, row) end
   end
   if #busiest > 0 then return busiest end
-  for _, row in ipairs(sampled) do
+  for _, row in ipairs(rows_of(counts.threads, event)) do
     row.total_percent = nil
     if row.tid ~= 0 then table.insert(busiest, row) end
   end
@@ -315,12 +304,11 @@ local function fill(glance, view, counts, sheet, nearby)
       { event = section.event, samples = section.samples, period = section.period }
   end
   if has(view, C.PERFCLOCK_HAS_CPU) then
-    local samples = rows_of(counts.cpus, event)
-    local stays, timed = stays_of(threads or {}, sheet, samples, main and main.counts_ns)
+    local stays, timed = stays_of(sheet, counts, main)
     glance.cpus = gather_cpus(view, nearby, stays, timed and glance.recorded_seconds or nil)
   end
-  glance.blocked = sheet and gather_blocked(threads or {}, sheet)
-  glance.threads = gather_busiest(threads, rows_of(counts.threads, event))
+  glance.blocked = sheet and gather_blocked(sheet)
+  glance.threads = gather_busiest(threads, counts, event)
   glance.functions = counts.functions and rows_of(counts.functions, event)
   local other_seconds = covered(view) - glance.recorded_seconds
   if other_seconds * 10 >= glance.recorded_seconds and #counts.rest_comm > 0 then

@@ -92,7 +92,7 @@ end
 ---@return string[]
 function Tally.keys(view, given)
   local keys, seen = {}, { event = true }
-  for _, item in ipairs(type(given) == "table" and given or { given }) do
+  for _, item in ipairs(require("perfclock.filter").list(given, "keys")) do
     if type(item) ~= "string" then
       error(('keys are text such as "sym", or a list of them, not a %s'):format(type(item)), 0)
     end
@@ -215,6 +215,12 @@ local function empty_sections(view)
   return sections, by_name
 end
 
+---Frees its groups, which the collector takes for small.
+function Tally:close()
+  C.perfclock_tally_free(ffi.gc(self.handle, nil))
+  self.handle = nil
+end
+
 ---Ends the counting. There is a section for each event that has samples.
 ---@param most number? rows in each
 ---@param by_total boolean?
@@ -239,8 +245,7 @@ function Tally:sections(most, by_total)
       section.rows[#section.rows + 1] = row_of(self.names, cells, groups[index], section)
     end
   end
-  C.perfclock_tally_free(ffi.gc(self.handle, nil))
-  self.handle = nil
+  self:close()
   local sections = {}
   for _, section in ipairs(all) do
     if section.samples > 0 then sections[#sections + 1] = section end

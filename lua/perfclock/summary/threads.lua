@@ -165,6 +165,7 @@ function threads.of(view, options)
   states.run(view, function(batch)
     sheet:add(batch)
   end)
+  sheet:finish()
   local rows = sheet:rows()
   local about = { sheet = sheet, count = #rows, merged = #view._inputs > 1, recorded = recorded }
   about.stacks = chosen.stacks

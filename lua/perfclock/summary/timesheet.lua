@@ -4,6 +4,7 @@ local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local duration = require "perfclock.time.duration"
 local ffi = require "ffi"
+local new_table = require "table.new"
 local readable = require "perfclock.readable"
 local states = require "perfclock.summary.states"
 local zones = require "perfclock.time.zone"
@@ -28,18 +29,19 @@ local int64 = ffi.typeof "int64_t" --[[@as any]]
 ---@field absent number before it began, after it ended, or hidden by a filter
 ---@field waits { seconds: number, count: number, stack: perfclock.Stack? }[] longest first
 
----What `at` wants besides.
----@class perfclock.ThreadDetail
----@field cpus table<integer, number> the seconds that it ran on each
----@field longest table? its longest wait in the window
+---How long the threads of one name ran on a CPU.
+---@alias perfclock.Stay { host: string?, cpu: integer, comm: string?, amount: number }
 
 ---@class perfclock.Timesheet
 ---@field from table a moment, perhaps only on the event clock
 ---@field to table
 ---@field seconds number
----@field details table<perfclock.ThreadRow, perfclock.ThreadDetail>
+---@field stays perfclock.Stay[] in seconds
+---@field longest_waits table[] of each thread that was blocked in the window
+---@field private stay_by_name table<string, perfclock.Stay>
 ---@field private view perfclock.View
 ---@field private handle any
+---@field private totals any
 ---@field private stacks table<integer, perfclock.Stack>
 local Timesheet = {}
 Timesheet.__index = Timesheet
@@ -52,7 +54,9 @@ function Timesheet.new(view)
   if states.recorded(view).stacks then require("perfclock.pass").expect_symbols(view) end
   local handle = Tally.check_memory(C.perfclock_threads_new(states.inputs(view)))
   ffi.gc(handle, C.perfclock_threads_free)
-  return setmetatable({ view = view, handle = handle, stacks = {}, details = {} }, Timesheet)
+  local sheet =
+    { view = view, handle = handle, stacks = {}, stays = {}, stay_by_name = {}, longest_waits = {} }
+  return setmetatable(sheet, Timesheet)
 end
 
 ---@param batch any from `states.run`
@@ -117,15 +121,15 @@ end
 ---@param thread any a `perfclock_thread`
 ---@return perfclock.ThreadRow
 function Timesheet:row(thread)
-  local recording = self.view._timeline.recordings[thread.origin]
-  local row = { pid = thread.pid, tid = thread.tid, comm = text_of(thread.comm), waits = {} }
-  local present_ns = 0 ---@cast row table<string, any>
+  local recording, row = self.view._timeline.recordings[thread.origin], new_table(0, 16)
+  row.host, row.pid, row.tid, row.comm =
+    recording:host(), thread.pid, thread.tid, text_of(thread.comm)
+  local present_ns = 0
   for index, state in ipairs(Timesheet.STATES) do
     local state_ns = tonumber(thread.state_ns[index - 1])
     row[state], present_ns = state_ns / 1e9, present_ns + state_ns
   end
-  local absent_ns = math.max(math.floor(self.seconds * 1e9 - present_ns + 0.5), 0)
-  row.host, row.absent = recording:host(), absent_ns / 1e9
+  row.absent = math.max(math.floor(self.seconds * 1e9 - present_ns + 0.5), 0) / 1e9
   local flags = C.perfclock_recording_scheduling(recording.handle)
   if bit.band(flags, C.PERFCLOCK_RECORDED_WAKES) == 0 then row.runnable = nil end
   return row
@@ -133,17 +137,23 @@ end
 
 ---@private
 ---@param thread any a `perfclock_thread`
+---@param row perfclock.ThreadRow its own
 ---@return table?
-function Timesheet:longest_wait(thread)
+function Timesheet:longest_wait(thread, row)
   local wait = thread.longest
   if wait.inside_ns == 0 then return nil end
-  return {
+  local longest = {
+    host = row.host,
+    pid = row.pid,
+    tid = row.tid,
+    comm = row.comm,
     seconds = tonumber(wait.inside_ns) / 1e9,
     since = wait.began_ns ~= 0 and self:moment(thread.origin, wait.began_ns) or nil,
     ended = wait.ended_ns ~= 0 and self:moment(thread.origin, wait.ended_ns) or nil,
     stack = self:stack(wait.stack),
-    uninterruptible = wait.uninterruptible or nil,
   }
+  if wait.uninterruptible then longest.uninterruptible = true end -- a ninth slot doubles a table
+  return longest
 end
 
 ---@param left perfclock.ThreadRow
@@ -161,34 +171,59 @@ local function longer(left, right)
   return left.seconds > right.seconds
 end
 
+---@private
+---@param stay any a `perfclock_stay`
+---@param row perfclock.ThreadRow of its thread
+function Timesheet:add_stay(stay, row)
+  local seconds = tonumber(stay.total_ns) / 1e9
+  if stay.blocked and row.waits then
+    local stack = self:stack(stay.place)
+    table.insert(row.waits, { seconds = seconds, count = tonumber(stay.count), stack = stack })
+  elseif not stay.blocked and not row.waits then
+    local name = stay.place .. " " .. (row.host or "") .. (row.comm and "\0" .. row.comm or "")
+    local sum = self.stay_by_name[name]
+    if not sum then
+      sum = { host = row.host, cpu = stay.place, comm = row.comm, amount = 0 }
+      self.stays[#self.stays + 1], self.stay_by_name[name] = sum, sum
+    end
+    sum.amount = sum.amount + seconds
+  end
+end
+
 ---Ends the counting.
----@param detailed boolean? fill `details` too
----@return perfclock.ThreadRow[] # the busiest first
-function Timesheet:rows(detailed)
-  local totals = ffi.new "perfclock_thread_totals" --[[@as any]]
-  Tally.check_memory(C.perfclock_threads_finish(self.handle, totals))
+---@return boolean # whether any thread is known to have run on a certain CPU
+function Timesheet:finish()
+  self.totals = ffi.new "perfclock_thread_totals"
+  Tally.check_memory(C.perfclock_threads_finish(self.handle, self.totals))
   self:measure()
-  local rows, by_number = {}, {}
+  for index = 0, self.totals.stay_count - 1 do
+    if not self.totals.stays[index].blocked then return true end
+  end
+  return false
+end
+
+---Once, after `finish`.
+---@param glancing boolean? fill `stays` and `longest_waits` in place of each row's `waits`
+---@return perfclock.ThreadRow[] # the busiest first
+function Timesheet:rows(glancing)
+  local totals, rows, by_number = self.totals, {}, {}
   for number = 0, totals.thread_count - 1 do
     local thread = totals.threads[number]
     if thread.listed then
       local row = self:row(thread)
       rows[#rows + 1], by_number[number] = row, row
-      self.details[row] = detailed and { cpus = {}, longest = self:longest_wait(thread) } or nil
+      if glancing then
+        self.longest_waits[#self.longest_waits + 1] = self:longest_wait(thread, row)
+      else
+        row.waits = readable.table {}
+      end
     end
   end
   for index = 0, totals.stay_count - 1 do
-    local stay = totals.stays[index]
-    local row, seconds = by_number[stay.thread], tonumber(stay.total_ns) / 1e9
-    if stay.blocked then
-      local stack = self:stack(stay.place)
-      table.insert(row.waits, { seconds = seconds, count = tonumber(stay.count), stack = stack })
-    elseif detailed then
-      self.details[row].cpus[stay.place] = seconds
-    end
+    self:add_stay(totals.stays[index], by_number[totals.stays[index].thread])
   end
-  for _, row in ipairs(rows) do
-    table.sort(readable.table(row.waits), longer)
+  for _, row in ipairs(glancing and {} or rows) do
+    table.sort(row.waits, longer)
   end
   table.sort(rows, busier)
   C.perfclock_threads_free(ffi.gc(self.handle, nil))
