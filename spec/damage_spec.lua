@@ -3,6 +3,7 @@ local build = require "spec.support.build"
 local builder = require "spec.support.builder"
 local need = require "spec.support.need"
 local perfclock = require "perfclock"
+local perf = require "spec.support.perf"
 local reading = require "spec.support.reading"
 local shell = require "spec.support.shell"
 local workload = require "spec.support.workload"
@@ -374,5 +375,25 @@ describe("a killed perf record", function()
     )
     assert.is_false(rec.complete)
     assert.matches("byte %d+", table.concat(rec.warnings))
+  end)
+
+  it("has the names of the kernel that ends where its mapping does", function()
+    need.that(need.events(), "the kernel may not be sampled")
+    local text_end = shell.read("/proc/kallsyms"):match "(%x+) T _etext\n"
+    need.that(not text_end:find "000$", "this kernel's end is rounded, so it proves nothing")
+    local whole = perf.record({ "-e", "cpu-clock:k", "-F", "20000" }, { "cat", "/proc/kallsyms" })
+    local expected = {}
+    for index, sample in ipairs(perf.samples(whole)) do
+      expected[index] = sample.sym
+    end
+    local bytes, header = shell.read(whole), require("ffi").new "uint64_t[7]"
+    require("ffi").copy(header, bytes, 56)
+    local unfinished = bytes:sub(1, 48)
+      .. ("\0"):rep(8)
+      .. bytes:sub(57, tonumber(header[5] + header[6]))
+    assert.same(
+      expected,
+      (reading.all(shell.write(shell.temp_path "killed.data", unfinished), "sym"))
+    )
   end)
 end)

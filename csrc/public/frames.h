@@ -31,9 +31,8 @@ const perfclock_frame *const *perfclock_row_stack(const perfclock_row *row, uint
 // The source file of some code, and its line; NULL if that is not known.
 const perfclock_name *perfclock_code_source(const perfclock_code *code, uint32_t *line);
 
-// Gives each frame of one recording a number from 1 on. At the limit they start again.
+// Gives each frame of one recording a number from 1 on. At a limit they start again.
 typedef struct perfclock_frame_numbers perfclock_frame_numbers;
-enum { PERFCLOCK_FRAME_NUMBERS_LIMIT = 50000 };
 
 typedef struct perfclock_numbered_stack {
     const perfclock_frame *const *frames;

@@ -1,8 +1,11 @@
 // Numbers frames densely, so that Lua can keep its table for each in an array.
 #include "base/buffer.h"
 #include "base/map.h"
+#include "stream/recording.h"
 
 #include <stdlib.h>
+
+enum { LIMIT = 50000, LIMIT_OF_STREAM = 6000 };
 
 struct perfclock_frame_numbers {
     struct map by_id;
@@ -24,7 +27,8 @@ bool perfclock_frame_numbers_of(perfclock_frame_numbers *numbers, const perfcloc
                                 perfclock_numbered_stack *out) {
     uint32_t count;
     out->frames = perfclock_row_stack(row, &count);
-    if (numbers->by_id.count >= PERFCLOCK_FRAME_NUMBERS_LIMIT) map_clear(&numbers->by_id);
+    if (numbers->by_id.count >= (row->event->recording->is_stream ? LIMIT_OF_STREAM : LIMIT))
+        map_clear(&numbers->by_id);
     size_t known = numbers->by_id.count;
     numbers->stack.count = 0;
     for (uint32_t index = 0; index < count; index++) {

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 // The cache starts again when it has made this many frames, which bounds its memory.
-enum { CACHED_FRAMES_LIMIT = 80000 };
+// A stream may run for ever, and each new process brings addresses of its own.
+enum { CACHED_FRAMES_LIMIT = 80000, CACHED_FRAMES_OF_STREAM = 8000 };
 
 enum { RECENT_FRAMES = 8192 };
 
@@ -71,21 +72,26 @@ static unsigned flags_of_context(uint64_t context) {
 }
 
 // A chain is addresses, with markers that say whose they are. After each marker comes the address
-// at which that code was interrupted, and then return addresses.
-static void add_chain(struct frames *frames, const perfclock_row *row, struct cursor chain,
-                      bool deferred) {
-    for (unsigned flags = 0; cursor_left(&chain);) {
-        uint64_t word = cursor_u64(&chain);
+// at which that code was interrupted, and then return addresses. Says whether the chain ends by
+// deferring its user part.
+ALWAYS_INLINE bool add_chain(struct frames *frames, struct cursor chain) {
+    call_list *calls = &frames->calls;
+    while (calls->capacity - calls->count < cursor_left(&chain) / 8)
+        if (!array_grow(&calls->items, &calls->capacity, sizeof *calls->items)) return false;
+    struct call *items = calls->items;
+    size_t count = calls->count;
+    uint64_t word = 0;
+    for (unsigned flags = 0;
+         cursor_left(&chain) >= 8 && (word = cursor_u64(&chain)) != CONTEXT_USER_DEFERRED;) {
         if (LIKELY(word < PERF_CONTEXT_MAX)) {
-            if (!ARRAY_PUSH(&frames->calls, (struct call){word, flags})) return;
+            items[count++] = (struct call){word, flags};
             flags |= CALL_RETURN;
-        } else if (word != CONTEXT_USER_DEFERRED) {
-            flags = flags_of_context(word);
         } else {
-            if (!deferred) add_chain(frames, row, row_deferred_callchain(row), true);
-            return;
+            flags = flags_of_context(word);
         }
     }
+    calls->count = count;
+    return word == CONTEXT_USER_DEFERRED;
 }
 
 struct calls row_calls(const perfclock_row *row) {
@@ -93,7 +99,8 @@ struct calls row_calls(const perfclock_row *row) {
     struct record record = row_record(row);
     frames->calls.count = 0;
     if (!(row->has & PERFCLOCK_HAS_STACK)) return (struct calls){frames->calls.items, 0};
-    add_chain(frames, row, sample_callchain(row->event->attr, &record), false);
+    if (UNLIKELY(add_chain(frames, sample_callchain(row->event->attr, &record))))
+        add_chain(frames, row_deferred_callchain(row));
     if (attr_has_other_stack(row->event->attr)) {
         frames_get_ready(frames, row->event->recording);
         row_complete_calls(row, frames->arch ? frames->arch->text : NULL, &frames->calls);
@@ -194,7 +201,8 @@ static inline const perfclock_frame *frame_find(struct frames *frames, const per
 // The recording's frames, of which none that were given out before need stay.
 static inline struct frames *frames_of(const perfclock_row *row) {
     struct frames *frames = row->event->recording->frames;
-    if (UNLIKELY(frames->cached >= CACHED_FRAMES_LIMIT)) {
+    if (UNLIKELY(frames->cached >= (row->event->recording->is_stream ? CACHED_FRAMES_OF_STREAM
+                                                                     : CACHED_FRAMES_LIMIT))) {
         map_clear(&frames->cache);
         arena_free(&frames->arena);
         frames->cached = 0;

@@ -1,9 +1,7 @@
 #include "symbol/build_id.h"
 
 #include "base/names.h"
-#include "base/system.h"
-
-#include <elf.h>
+#include "base/notes.h"
 
 struct build_id build_id_from(const void *bytes, size_t size) {
     struct build_id id = {.size = (uint8_t)MIN(size, sizeof id.bytes)};
@@ -33,18 +31,6 @@ struct build_id_text build_id_text(const struct build_id *id) {
 // Each note is an Elf32_Nhdr, an owner and a value, the last two padded to four bytes.
 struct build_id build_id_of_notes(const char *path) {
     struct build_id id = {0};
-    struct buffer notes = {0};
-    file_load(path, MIB(1), &notes);
-    struct cursor cursor = cursor_over(notes.data, notes.length, false);
-    while (cursor_left(&cursor) && !id.size) {
-        uint32_t owner_size = cursor_u32(&cursor), size = cursor_u32(&cursor);
-        uint32_t type = cursor_u32(&cursor);
-        const uint8_t *owner = cursor_take(&cursor, round_up(owner_size, 4));
-        const uint8_t *value = cursor_take(&cursor, round_up(size, 4));
-        if (owner && value && type == NT_GNU_BUILD_ID && owner_size == 4 &&
-            memcmp(owner, "GNU", 4) == 0)
-            id = build_id_from(value, size);
-    }
-    buffer_free(&notes);
+    id.size = (uint8_t)notes_read_build_id(path, id.bytes, sizeof id.bytes);
     return id;
 }

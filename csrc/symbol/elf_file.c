@@ -167,7 +167,3 @@ Dwarf *elf_file_open_dwarf(struct elf_file *file, const char *const *wanted) {
     }
     return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
-
-bool elf_file_is_swapped(const struct elf_file *file) {
-    return (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != (BYTE_ORDER == BIG_ENDIAN);
-}

@@ -39,4 +39,3 @@ bool elf_file_read(const struct elf_file *file, const GElf_Shdr *header, struct 
 // Gives libdw only these debug sections, a list that ends in NULL, and hides the others for good.
 // End the result before closing the file.
 Dwarf *elf_file_open_dwarf(struct elf_file *file, const char *const *wanted);
-bool elf_file_is_swapped(const struct elf_file *file);

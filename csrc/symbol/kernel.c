@@ -109,6 +109,24 @@ static bool use_kallsyms(struct object *kernel, struct kallsyms *kallsyms) {
     return true;
 }
 
+// A recorder that was killed left no word of its kernel but the mapping. That is proof enough if
+// the running kernel begins and ends at the same bytes, and its end was not rounded as other
+// builds' are.
+static bool use_running_if_alike(struct object *kernel) {
+    struct library *library = kernel->library;
+    const struct mapping_origin *origin = &kernel->origin;
+    if (library->options.recorded_release || recorded_kernel_id(library).size ||
+        !origin->file_offset || origin->start + origin->size == UINT64_MAX ||
+        (origin->start + origin->size) % KIB(4) == 0)
+        return false;
+    if (!library->running_kallsyms)
+        library->running_kallsyms = kallsyms_new("/proc/kallsyms", true);
+    struct kallsyms *running = library->running_kallsyms;
+    return running &&
+           kallsyms_address_of(running, kernel_reference_symbol(kernel)) == origin->file_offset &&
+           has_recorded_length(kernel, running) && use_kallsyms(kernel, running);
+}
+
 static bool use_vmlinux(struct object *kernel) {
     object_load_elf(kernel);
     const struct symbol *reference =
@@ -134,7 +152,8 @@ void kernel_load(struct object *kernel) {
         found = use_kallsyms(kernel, saved_kallsyms(library));
     else
         found = use_kallsyms(kernel, running_kallsyms(library)) ||
-                use_kallsyms(kernel, saved_kallsyms(library)) || use_vmlinux(kernel);
+                use_kallsyms(kernel, saved_kallsyms(library)) || use_vmlinux(kernel) ||
+                use_running_if_alike(kernel);
     if (!found)
         object_set_problem(kernel, true,
                            "the recording is not of the running kernel; give its symbols with the "
