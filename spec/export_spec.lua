@@ -133,6 +133,16 @@ describe("an export's event #portable", function()
     assert.not_matches("showing", stderr)
   end)
 
+  it("is the one that a script's filter leaves of a pipe", function()
+    local piped = { stdin = (shop.build({ layout = "pipe" }):bytes()) }
+    local script = "assert(require('perfclock').open('-'):where{%s}:export('-', {format='folded'}))"
+    for _, filter in ipairs { "event='page-*', cpu={0,1}", "except={event='cpu-clock'}" } do
+      local stdout, stderr = shell.check({ "luajit", "-e", script:format(filter) }, piped)
+      assert.equal(FAULT_LINES, stdout)
+      assert.not_matches("showing", stderr)
+    end
+  end)
+
   it("is given by name, as keys are", function()
     local path = shell.temp_path "a.svg"
     local _, message = shop.open():export(path, { event = { 1 } })

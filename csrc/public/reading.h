@@ -189,6 +189,8 @@ void perfclock_filter_free(perfclock_filter *filter);
 bool perfclock_filter_add_clause(perfclock_filter *filter, perfclock_key key, const char *field);
 // Adds a clause that holds where `other` does not, and shares `other`.
 bool perfclock_filter_add_exception(perfclock_filter *filter, perfclock_filter *other);
+// False if no sample of the event can pass.
+bool perfclock_filter_admits(perfclock_filter *filter, const perfclock_event *event);
 bool perfclock_filter_add_number(perfclock_filter *filter, uint64_t number);
 bool perfclock_filter_add_pattern(perfclock_filter *filter, const char *pattern);
 

@@ -224,6 +224,27 @@ bool filter_passes(perfclock_filter *filter, const perfclock_row *row) {
     return filter_judge(filter, row) != VERDICT_NO;
 }
 
+// The verdict on all of an event's samples; none if it depends on more than their event.
+static enum verdict filter_judge_event(perfclock_filter *filter, const perfclock_event *event) {
+    enum verdict all = VERDICT_YES;
+    ARRAY_EACH (clause, &filter->clauses) {
+        enum verdict verdict = VERDICT_NONE;
+        if (clause->key == PERFCLOCK_KEY_EVENT) {
+            verdict = verdict_of(sample_matches(clause, &(perfclock_row){.event = event}));
+        } else if (clause->key == PERFCLOCK_KEY_EXCEPT) {
+            verdict = filter_judge_event(clause->exception, event);
+            if (verdict != VERDICT_NONE) verdict = verdict_of(verdict == VERDICT_NO);
+        }
+        if (verdict == VERDICT_NO) return verdict;
+        if (verdict == VERDICT_NONE) all = verdict;
+    }
+    return all;
+}
+
+bool perfclock_filter_admits(perfclock_filter *filter, const perfclock_event *event) {
+    return filter_judge_event(filter, event) != VERDICT_NO;
+}
+
 // ---- The feed ----
 
 struct filtered {

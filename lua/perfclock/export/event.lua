@@ -96,13 +96,29 @@ local function view_of(view, name)
   return view:where { event = name:gsub("[*?\\]", "\\%0") }
 end
 
----Whether a view may have samples: a stream cannot be tried.
+---Whether an input's filters leave any event.
+---@param input perfclock.Input
+---@return boolean
+local function admits_any(input)
+  for _, event in ipairs(input.recording:events()) do
+    local admitted = true
+    for _, filter in ipairs(input.filters) do
+      admitted = admitted and C.perfclock_filter_admits(filter, event)
+    end
+    if admitted then return true end
+  end
+  return false
+end
+
+---Whether a view may have samples. A stream cannot be tried, so its filters must tell.
 ---@param view perfclock.View
 ---@return boolean
 local function may_have_samples(view)
+  local streams, admitted = false, false
   for _, input in ipairs(view._inputs) do
-    if input.recording:is_stream() then return true end
+    streams, admitted = streams or input.recording:is_stream(), admitted or admits_any(input)
   end
+  if streams then return admitted end
   local pass = Pass.open(view, "samples")
   local batch = pass:next()
   pass:close()
