@@ -198,10 +198,14 @@ describe("a thread that spins, sleeps and spins", function()
   end
 
   -- A thread's CPU clock stands still during interrupts and while a virtual CPU is held back, so
-  -- it bounds the running time closely only from below.
-  local function check_running(row, from, to)
+  -- it bounds the running time closely only from below. It does count each switch itself.
+  local SWITCH_COST = 20e-6
+  local function check_running(rec, row, from, to)
     local used = to.cpu - from.cpu
-    assert.is_true(row.running > used - 1e-3 and row.running < 1.2 * used + 1e-3)
+    for _ in rec:records { type = "switch", from = from.wall_ns, to = to.wall_ns } do
+      used = used - SWITCH_COST
+    end
+    assert.is_true(row.running > used - 1e-3 and row.running < 1.2 * (to.cpu - from.cpu) + 1e-3)
   end
 
   -- On a busy machine the wait for a CPU takes the place of running, and follows the sleep.
@@ -218,7 +222,7 @@ describe("a thread that spins, sleeps and spins", function()
     end
     local spin = measure(start.wall_ns, asleep.wall_ns)
     assert.near(tonumber(asleep.wall_ns - start.wall_ns) / 1e9, spin.running + spin.preempted, 1e-3)
-    check_running(spin, start, asleep)
+    check_running(rec, spin, start, asleep)
 
     local sleep = measure(asleep.wall_ns, awake.wall_ns)
     assert.near(awake.cpu - asleep.cpu, sleep.running, 1e-3)
@@ -227,7 +231,7 @@ describe("a thread that spins, sleeps and spins", function()
     local middle_ns = asleep.wall_ns + 150e6
     assert.near(0.1, measure(middle_ns, middle_ns + 100e6).blocked, 1e-6)
     local late = measure(middle_ns, done.wall_ns)
-    check_running(late, awake, done)
+    check_running(rec, late, awake, done)
     local until_awake = measure(middle_ns, awake.wall_ns)
     local asleep_for = tonumber(awake.wall_ns - middle_ns) / 1e9 - until_awake.preempted
     assert.near(asleep_for, late.blocked + (late.runnable or 0), 1e-3)
