@@ -320,6 +320,14 @@ const char *perfclock_line_format(perfclock_line *line, const perfclock_row *row
     return line->out.failed ? NULL : buffer_string(&line->out);
 }
 
+void perfclock_line_rehearse(perfclock_line *line, const perfclock_row *rows, uint32_t count) {
+    for (const perfclock_row *row = rows; row < rows + count; row++) {
+        line_look_ahead(line, row, (size_t)(rows + count - row));
+        line->out.length = 0;
+        if (row_mode(row) == PERF_RECORD_MISC_USER) line_write(line, row, &line->out);
+    }
+}
+
 bool output_flush(struct buffer *buffer, void *file) {
     size_t length = buffer->length;
     buffer->length = 0;

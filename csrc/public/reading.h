@@ -22,6 +22,8 @@ void perfclock_recording_free(perfclock_recording *recording);
 
 // Says that symbols will be wanted, so that the kernel's can be read beside the decoding.
 void perfclock_recording_expect_symbols(perfclock_recording *recording);
+// Whether that reading is still going on.
+bool perfclock_recording_awaits_symbols(const perfclock_recording *recording);
 // Whether a path leads to a file that the recording is read from, which must then not be written.
 bool perfclock_recording_reads(const perfclock_recording *recording, const char *path);
 // Whether it can be read only once, being a pipe or a capture.
@@ -146,6 +148,9 @@ perfclock_feed *perfclock_feed_open(perfclock_recording *recording, const perfcl
 // `start_wall_ns`, or if that is 0, from the first sample that passes.
 perfclock_feed *perfclock_feed_merge(perfclock_feed **feeds, uint32_t count, int64_t start_wall_ns,
                                      perfclock_error *error);
+// The same samples, in no order: those that need the kernel's symbols come late. Takes the feed
+// over.
+perfclock_feed *perfclock_feed_kernel_last(perfclock_feed *feed, perfclock_error *error);
 void perfclock_feed_close(perfclock_feed *feed);
 
 // The next rows, valid until the next call; possibly none, if a stream stayed quiet for
@@ -230,6 +235,9 @@ void perfclock_line_set_stack(perfclock_line *line, perfclock_line *below);
 
 // The text for one row, valid until the line is next used; NULL when out of memory.
 const char *perfclock_line_format(perfclock_line *line, const perfclock_row *row, size_t *length);
+// Works out the text for the rows that were sampled in user space, and writes nothing, so that
+// their addresses are known when they are printed.
+void perfclock_line_rehearse(perfclock_line *line, const perfclock_row *rows, uint32_t count);
 // Writes the text for some rows to a FILE. On failure, errno says why.
 bool perfclock_line_print(perfclock_line *line, const perfclock_row *rows, uint32_t count,
                           void *file);

@@ -133,6 +133,10 @@ void perfclock_recording_expect_symbols(perfclock_recording *recording) {
     if (kernel && !recording->closed) library_prefetch_kernel(recording->library);
 }
 
+bool perfclock_recording_awaits_symbols(const perfclock_recording *recording) {
+    return library_is_prefetching(recording->library);
+}
+
 bool perfclock_recording_reads(const perfclock_recording *recording, const char *path) {
     struct stat named, own;
     if (recording->closed || stat(path, &named) != 0) return false;

@@ -137,6 +137,13 @@ static struct text read_past(struct kallsyms *self, uint64_t address) {
     return own;
 }
 
+bool kallsyms_is_prefetching(struct kallsyms *self) {
+    pthread_mutex_lock(&self->lock);
+    bool going = self->threaded && !self->ended && self->reached != UINT64_MAX;
+    pthread_mutex_unlock(&self->lock);
+    return going;
+}
+
 struct text kallsyms_text(struct kallsyms *self) {
     read_past(self, UINT64_MAX);
     return (struct text){self->text, self->length};

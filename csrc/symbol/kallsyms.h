@@ -13,6 +13,8 @@ struct kallsyms *kallsyms_new(const char *path, bool sorted);
 void kallsyms_free(struct kallsyms *self);
 // Goes on reading on a thread.
 void kallsyms_prefetch(struct kallsyms *self);
+// Whether that thread has yet to get through the kernel's own symbols.
+bool kallsyms_is_prefetching(struct kallsyms *self);
 // Stops the thread and closes the file, until it is needed again.
 void kallsyms_rest(struct kallsyms *self);
 

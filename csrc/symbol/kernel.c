@@ -66,6 +66,10 @@ void library_prefetch_kernel(struct library *library) {
     if (running_kallsyms(library)) kallsyms_prefetch(library->running_kallsyms);
 }
 
+bool library_is_prefetching(struct library *library) {
+    return library->running_kallsyms && kallsyms_is_prefetching(library->running_kallsyms);
+}
+
 // A kernel's mapping is named after a symbol, "[kernel.kallsyms]_text", whose address it gives.
 const char *kernel_reference_symbol(const struct object *kernel) {
     const char *bracket = strchr(kernel->path->text, ']');

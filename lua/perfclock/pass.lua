@@ -1,10 +1,16 @@
 -- One pass over a view's rows, a batch at a time.
 local core = require "perfclock.core"
 local ffi = require "ffi"
+local window = require "perfclock.window"
 
 local C = core.C
 
----@alias perfclock.Wanted "samples"|"records"|"state"
+---@alias perfclock.Wanted
+---| "samples"
+---| "unordered" samples in whatever order lets symbols be read meanwhile
+---| "rehearsal" samples, leaving the second core to the reading of symbols
+---| "records"
+---| "state" samples, and all other records unfiltered
 
 ---@class perfclock.Pass
 ---@field view perfclock.View
@@ -20,6 +26,8 @@ Pass.observer = false
 
 local WANTED = {
   samples = C.PERFCLOCK_WANT_SAMPLES,
+  unordered = C.PERFCLOCK_WANT_SAMPLES,
+  rehearsal = C.PERFCLOCK_WANT_SAMPLES,
   records = C.PERFCLOCK_WANT_RECORDS,
   state = C.PERFCLOCK_WANT_STATE,
 }
@@ -37,7 +45,7 @@ local scan = ffi.new "perfclock_scan" --[[@as any]]
 ---@return any feed
 local function open_input(input, wanted, ahead)
   ffi.copy(scan, input.window, ffi.sizeof(scan) --[[@as integer]])
-  scan.wanted, scan.ahead = WANTED[wanted], ahead
+  scan.wanted, scan.ahead = WANTED[wanted], ahead and wanted ~= "rehearsal"
   local feed = input.open and input.open(scan)
     or core.check(C.perfclock_feed_open(input.recording.handle, scan, core.error))
   for _, filter in ipairs(input.filters) do
@@ -51,7 +59,12 @@ end
 ---@return any feed
 local function open_feed(view, wanted)
   local inputs = view._inputs
-  if #inputs == 1 then return open_input(inputs[1], wanted, true) end
+  if #inputs == 1 then
+    local feed = open_input(inputs[1], wanted, true)
+    if wanted ~= "unordered" then return feed end
+    feed = C.perfclock_feed_kernel_last(ffi.gc(feed, nil), core.error)
+    return ffi.gc(core.check(feed), C.perfclock_feed_close)
+  end
   local feeds = {}
   for index, input in ipairs(inputs) do
     feeds[index] = open_input(input, wanted, #inputs <= MOST_THREADS)
@@ -150,6 +163,24 @@ jit.off(Pass.run)
 ---@param view perfclock.View
 function Pass.expect_symbols(view)
   C.perfclock_recording_expect_symbols(view._inputs[1].recording.handle)
+end
+
+---Hands batches of a file to `consume` for as long as the kernel's symbols are being read, which a
+---pass in time order would soon have to wait for. A failure is left for that pass to report.
+---@param view perfclock.View
+---@param consume fun(batch: any)
+function Pass.rehearse(view, consume)
+  local recording = view._inputs[1].recording
+  if #view._inputs > 1 or not rawequal(view._window, window.ALL) or recording:is_stream() then
+    return
+  end
+  local self = Pass.open(view, "rehearsal")
+  while C.perfclock_recording_awaits_symbols(recording.handle) do
+    local batch = C.perfclock_feed_next(self.feed, 0, core.error)
+    if batch == nil then break end
+    consume(batch)
+  end
+  self:close()
 end
 
 return Pass

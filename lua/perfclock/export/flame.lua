@@ -95,7 +95,7 @@ function flames.of(view, options, drawn)
     flames.check(C.perfclock_flame_count_blocked(flame, states.inputs(view)))
     states.run(view, add)
   else
-    Pass.run(view, "samples", add)
+    Pass.run(view, "unordered", add)
   end
   flames.check(C.perfclock_flame_finish(flame))
   return flame

@@ -149,7 +149,7 @@ function Tally:run()
   if self.selects then
     states.run(self.view, add)
   else
-    Pass.run(self.view, "samples", add)
+    Pass.run(self.view, "unordered", add)
   end
   return self
 end
