@@ -81,7 +81,7 @@ describe("the rock #unsanitized", function()
   local function copy_checkout()
     need.tool "git"
     local folder = shell.temp_dir()
-    shell.check { "cp", "-r", "Makefile", "LICENSE", ".ci", "csrc", "doc", "lua", "rockspec", folder }
+    shell.check("cp -r Makefile LICENSE .ci csrc doc lua rockspec " .. shell.quote(folder))
     local git = "git -c user.name=spec -c user.email=spec@localhost "
     local commit = { "sh", "-c", ("git init -q && git add . && %s commit -qm copy"):format(git) }
     shell.check(apart(commit, folder))

@@ -288,7 +288,7 @@ describe("perfclock archive", function()
       rebuild(program)
       assert.not_equal(expected, (build.perfclock(history)))
       local names, warnings = build.perfclock(shell.join(history, { "--symfs", folder }))
-      assert.same({ expected, "" }, { names, warnings })
+      assert.same({ expected, {} }, { names, naming.without_losses(shell.lines(warnings)) })
     end)
   end
 

@@ -57,6 +57,12 @@ void perfclock_line_free(perfclock_line *line) {
     free(line);
 }
 
+// A step has only one time. A constant after a piece that is written afresh goes with what follows.
+static bool step_takes(const struct step *step, enum scope scope, bool timed) {
+    if (scope == SCOPE_CONSTANT) return step->scope != SCOPE_ROW;
+    return step->scope == SCOPE_CONSTANT || (step->scope == scope && !timed);
+}
+
 bool line_add(perfclock_line *line, struct piece piece) {
     piece.zone = line->zone;
     if (!ARRAY_PUSH(&line->pieces, piece)) {
@@ -66,15 +72,12 @@ bool line_add(perfclock_line *line, struct piece piece) {
     line->per_frame |= piece.scope == SCOPE_FRAME;
     line->frames_only &= piece.scope == SCOPE_FRAME || piece.scope == SCOPE_CONSTANT;
     size_t end = line->pieces.count;
-    struct step *last = line->steps.count ? &line->steps.items[line->steps.count - 1] : NULL;
-    bool timed = piece.scope == SCOPE_WALL || piece.scope == SCOPE_TIME; // one such piece to a step
-    bool joins = last && ((last->scope == piece.scope && !timed) || last->scope == SCOPE_CONSTANT ||
-                          piece.scope == SCOPE_CONSTANT);
-    // A constant after a piece that is written afresh goes with whatever follows it instead.
-    if ((!joins || (last->scope == SCOPE_ROW && piece.scope == SCOPE_CONSTANT)) &&
+    bool timed = piece.scope == SCOPE_WALL || piece.scope == SCOPE_TIME;
+    if ((!line->steps.count ||
+         !step_takes(&line->steps.items[line->steps.count - 1], piece.scope, timed)) &&
         !ARRAY_PUSH(&line->steps, (struct step){piece.scope, end - 1, .end = end}))
         return false;
-    last = &line->steps.items[line->steps.count - 1];
+    struct step *last = &line->steps.items[line->steps.count - 1];
     last->end = end;
     if (piece.scope != SCOPE_CONSTANT) last->scope = piece.scope;
     if (timed) last->second.decimals = piece.decimals;

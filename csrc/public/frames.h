@@ -25,6 +25,9 @@ typedef struct perfclock_frame {
 
 // The frame of a sample's own address.
 const perfclock_frame *perfclock_row_frame(const perfclock_row *row);
+// The id of that frame's symbol, with less waiting for memory. `rows_left` counts this row and
+// those that follow it in its batch.
+uint32_t perfclock_row_symbol_id(const perfclock_row *row, uint32_t rows_left);
 // A sample's frames, innermost first; NULL if it has no stack.
 const perfclock_frame *const *perfclock_row_stack(const perfclock_row *row, uint32_t *count);
 

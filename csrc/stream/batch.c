@@ -50,18 +50,18 @@ struct perfclock_hold {
     struct space *spaces[];
 };
 
-perfclock_hold *perfclock_batch_copy(const perfclock_batch *public, void *copy) {
-    const struct batch *batch = (const struct batch *)public;
-    perfclock_hold *hold = malloc(sizeof *hold + batch->spaces.count * sizeof(struct space *));
+perfclock_hold *perfclock_batch_copy(const perfclock_batch *batch, void *copy) {
+    const struct batch *whole = (const struct batch *)batch;
+    perfclock_hold *hold = malloc(sizeof *hold + whole->spaces.count * sizeof(struct space *));
     if (!hold) return NULL;
     hold->count = 0;
-    ARRAY_EACH (space, &batch->spaces) {
+    ARRAY_EACH (space, &whole->spaces) {
         share_add(&(*space)->shares);
         hold->spaces[hold->count++] = *space;
     }
-    perfclock_row *rows = memcpy(copy, public->rows, public->count * sizeof *rows);
-    uint8_t *bytes = (uint8_t *)(rows + public->count);
-    for (perfclock_row *row = rows; row < rows + public->count; bytes += row++->size)
+    perfclock_row *rows = memcpy(copy, batch->rows, batch->count * sizeof *rows);
+    uint8_t *bytes = (uint8_t *)(rows + batch->count);
+    for (perfclock_row *row = rows; row < rows + batch->count; bytes += row++->size)
         row->record = memcpy(bytes, row->record, row->size);
     return hold;
 }

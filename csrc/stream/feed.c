@@ -73,21 +73,21 @@ static struct order *order_of_file(perfclock_recording *recording, perfclock_sca
     return NULL;
 }
 
-perfclock_feed *perfclock_feed_open(perfclock_recording *recording, const perfclock_scan *wanted,
+perfclock_feed *perfclock_feed_open(perfclock_recording *recording, const perfclock_scan *scan,
                                     perfclock_error *error) {
     if (recording->closed) return error_set(error, "%s is closed", recording->path), NULL;
     if (!perfclock_recording_survey(recording, error)) return NULL;
-    perfclock_scan scan = scan_narrow(recording, *wanted);
+    perfclock_scan narrowed = scan_narrow(recording, *scan);
     if (recording->is_stream) {
         struct order *order = recording->stream;
         recording->stream = NULL;
-        if (order) return decoder_new(recording, order, &scan, error);
+        if (order) return decoder_new(recording, order, &narrowed, error);
         error_set(error,
                   "%s can be read only once, and has been; save it to a file to read it again",
                   recording->path);
         return NULL;
     }
-    struct order *order = order_of_file(recording, &scan);
-    perfclock_feed *feed = decoder_new(recording, order, &scan, error);
-    return feed && wanted->ahead && scan.ahead ? lookahead_new(feed, error) : feed;
+    struct order *order = order_of_file(recording, &narrowed);
+    perfclock_feed *feed = decoder_new(recording, order, &narrowed, error);
+    return feed && scan->ahead && narrowed.ahead ? lookahead_new(feed, error) : feed;
 }

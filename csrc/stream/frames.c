@@ -20,7 +20,8 @@ struct recent_frame {
 };
 
 struct frames {
-    struct map cache; // (address, call_key) -> frame
+    struct map cache;   // (address, call_key) -> frame
+    struct map symbols; // the same -> the id of its symbol's name, for samples' own addresses
     struct arena arena;
     size_t cached;
     uint32_t last_id;
@@ -48,6 +49,7 @@ struct frames *frames_new(perfclock_recording *recording, const perfclock_open_o
 void frames_free(struct frames *frames) {
     if (!frames) return;
     map_free(&frames->cache);
+    map_free(&frames->symbols);
     arena_free(&frames->arena);
     free(frames->calls.items);
     free(frames->stack.items);
@@ -198,11 +200,14 @@ static inline const perfclock_frame *frame_find(struct frames *frames, const per
     return LIKELY(frame && !frame->changes) ? frame : frame_make(frames, row, call, frame);
 }
 
+static size_t cache_limit(const perfclock_row *row) {
+    return row->event->recording->is_stream ? CACHED_FRAMES_OF_STREAM : CACHED_FRAMES_LIMIT;
+}
+
 // The recording's frames, of which none that were given out before need stay.
 static inline struct frames *frames_of(const perfclock_row *row) {
     struct frames *frames = row->event->recording->frames;
-    if (UNLIKELY(frames->cached >= (row->event->recording->is_stream ? CACHED_FRAMES_OF_STREAM
-                                                                     : CACHED_FRAMES_LIMIT))) {
+    if (UNLIKELY(frames->cached >= cache_limit(row))) {
         map_clear(&frames->cache);
         arena_free(&frames->arena);
         frames->cached = 0;
@@ -224,6 +229,22 @@ const perfclock_frame *call_frame(const perfclock_row *row, struct call call) {
     frame_describe(frames, row, call, frame);
     frame->id = ++frames->last_id;
     return frame;
+}
+
+uint32_t perfclock_row_symbol_id(const perfclock_row *row, uint32_t rows_left) {
+    enum { AHEAD = 8 };
+    struct map *symbols = &row->event->recording->frames->symbols;
+    const perfclock_row *later = row + (rows_left > AHEAD ? AHEAD : 0);
+    if (later->space) map_prefetch(symbols, later->ip, call_key(later, row_call(later)));
+    uint64_t key = call_key(row, row_call(row));
+    struct map_slot *slot = map_find(symbols, row->ip, key);
+    if (LIKELY(slot)) return (uint32_t)slot->number;
+
+    const perfclock_frame *frame = call_frame(row, row_call(row));
+    if (symbols->count >= cache_limit(row) * 3 / 4) map_clear(symbols);
+    if (!frame->changes && (slot = map_insert(symbols, row->ip, key)))
+        slot->number = frame->symbol->id;
+    return frame->symbol->id;
 }
 
 const perfclock_frame *perfclock_row_frame(const perfclock_row *row) {

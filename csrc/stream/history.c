@@ -21,11 +21,13 @@ bool history_add(struct history *history, enum history_subject subject, int32_t 
     if (slot && !slot->pointer) slot->pointer = calloc(1, sizeof(version_list));
     version_list *list = slot ? slot->pointer : NULL;
     if (!list) return false;
-    struct version *last = list->count ? &list->items[list->count - 1] : NULL;
-    if (last && version_is_same(last, version)) return true;
-    if (last && last->key == version->key) version_clear(&list->items[--list->count]);
+    if (list->count) {
+        struct version *earlier = &list->items[list->count - 1];
+        if (version_is_same(earlier, version)) return true;
+        if (earlier->key == version->key) version_clear(&list->items[--list->count]);
+    }
     if (!ARRAY_PUSH(list, *version)) return false;
-    last = &list->items[list->count - 1];
+    struct version *last = &list->items[list->count - 1];
     last->mappings = mappings_copy(&version->mappings);
     last->after_exec = mappings_copy(&version->after_exec);
     return true;

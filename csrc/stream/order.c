@@ -22,9 +22,14 @@ struct order *order_new(const struct catalog *catalog) {
     return order;
 }
 
+static void run_free(struct run *run) {
+    block_release(run->block);
+    free(run);
+}
+
 void order_free(struct order *order) {
     if (!order) return;
-    while (order->runs.count) order_finish_run(order);
+    ARRAY_EACH (entry, &order->runs) run_free(entry->sequence);
     ARRAY_EACH (lane, &order->lanes) lane->source->free(lane->source);
     free(order->lanes.items);
     free(order->runs.items);
@@ -47,8 +52,7 @@ void order_finish_run(struct order *order) {
     struct run *run = order->runs.items->sequence;
     heap_remove_top(&order->runs);
     order->waiting -= block_weight(run->block);
-    block_release(run->block);
-    free(run);
+    run_free(run);
 }
 
 // The record holds a cookie first, and the thread in its trailer.

@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define LONG_SURVEY MIB(16)
+
 perfclock_recording *recording_new(const char *path, const perfclock_open_options *options,
                                    perfclock_error *error) {
     perfclock_recording *recording = calloc(1, sizeof *recording);
@@ -113,7 +115,12 @@ bool recording_start_stream(perfclock_recording *recording, struct record_source
 bool perfclock_recording_survey(perfclock_recording *recording, perfclock_error *error) {
     if (recording->surveyed) return true;
     if (recording->closed) return error_set(error, "%s is closed", recording->path);
+    // The second core is idle during a long survey, so it starts on what a script may ask for next.
+    bool guess = recording->parts.items->input.end >= LONG_SURVEY &&
+                 !library_is_prefetching(recording->library);
+    if (guess) perfclock_recording_expect_symbols(recording);
     survey_file(recording);
+    if (guess) library_pause_prefetch(recording->library);
     return recording_settle(recording, error);
 }
 

@@ -172,14 +172,14 @@ void kallsyms_prefetch(struct kallsyms *self) {
     self->threaded = thread_start(&self->thread, read_ahead, self);
 }
 
-static void stop_thread(struct kallsyms *self) {
+void kallsyms_pause(struct kallsyms *self) {
     atomic_store(&self->stopping, true);
     if (self->threaded) pthread_join(self->thread, NULL);
     self->threaded = false;
 }
 
 void kallsyms_rest(struct kallsyms *self) {
-    stop_thread(self);
+    kallsyms_pause(self);
     if (self->descriptor >= 0) close(self->descriptor);
     self->descriptor = -1;
 }
@@ -229,7 +229,7 @@ uint64_t kallsyms_address_of(struct kallsyms *self, const char *name) {
     }
     // Where addresses are hidden all are zero, so the thread could not be told what to wait for.
     bool resume = self->threaded;
-    stop_thread(self);
+    kallsyms_pause(self);
     struct line line = {.name = {"", 0}, .next = self->text};
     while (!text_is(line.name, name)) {
         const char *end = self->text + self->own_length;

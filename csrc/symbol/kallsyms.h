@@ -15,6 +15,8 @@ void kallsyms_free(struct kallsyms *self);
 void kallsyms_prefetch(struct kallsyms *self);
 // Whether that thread has yet to get through the kernel's own symbols.
 bool kallsyms_is_prefetching(struct kallsyms *self);
+// Stops the thread. What it read stays, and lookups go on from there.
+void kallsyms_pause(struct kallsyms *self);
 // Stops the thread and closes the file, until it is needed again.
 void kallsyms_rest(struct kallsyms *self);
 

@@ -70,6 +70,10 @@ bool library_is_prefetching(struct library *library) {
     return library->running_kallsyms && kallsyms_is_prefetching(library->running_kallsyms);
 }
 
+void library_pause_prefetch(struct library *library) {
+    if (library->running_kallsyms) kallsyms_pause(library->running_kallsyms);
+}
+
 // A kernel's mapping is named after a symbol, "[kernel.kallsyms]_text", whose address it gives.
 const char *kernel_reference_symbol(const struct object *kernel) {
     const char *bracket = strchr(kernel->path->text, ']');

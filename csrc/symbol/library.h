@@ -117,5 +117,7 @@ bool library_archive(struct library *library, const char *folder, perfclock_valu
 // Starts reading the kernel's symbols on a thread, if they can be used. Harmless twice.
 void library_prefetch_kernel(struct library *library);
 bool library_is_prefetching(struct library *library);
+// Stops that thread, and keeps what it has read.
+void library_pause_prefetch(struct library *library);
 // Stops that thread and closes descriptors. Lookups still work afterwards.
 void library_rest(struct library *library);

@@ -58,8 +58,8 @@ local seconds = require("perfclock.time.duration").seconds
 -- Calls are returned in parentheses, here and in what these call: LuaJIT gives up on a loop that
 -- makes more than fifteen tail calls.
 
----Each takes a row, its recording and its batch.
----@type table<string, fun(row: any, recording: perfclock.Recording, batch: perfclock.Batch): any>
+---Each takes a row, its recording, its batch and its index there.
+---@type table<string, fun(row: any, recording: perfclock.Recording, batch: any, index: integer): any>
 local get = {}
 
 local type_names = setmetatable({}, {
@@ -170,8 +170,10 @@ function get.addr64(row)
   if band(row.has, HAS_ADDR) ~= 0 then return (C.perfclock_row_addr(row)) end
 end
 
-function get.sym(row, recording)
-  if band(row.has, HAS_IP) ~= 0 then return (recording:name(C.perfclock_row_frame(row).symbol)) end
+function get.sym(row, recording, batch, index)
+  if band(row.has, HAS_IP) == 0 then return nil end
+  return recording.names[C.perfclock_row_symbol_id(row, batch.count - index)]
+    or recording:name(C.perfclock_row_frame(row).symbol)
 end
 
 function get.dso(row, recording)
@@ -217,7 +219,7 @@ function Sample.__index(self, key)
   local row = batch.rows[self[2]]
   local recording, getter = batch.recordings[row.origin], get[key]
   if getter then
-    local value = getter(row, recording, batch)
+    local value = getter(row, recording, batch, self[2])
     if value ~= nil or row.type == SAMPLE then return value end
   end
   return (details.get(row, recording, key, get))

@@ -47,6 +47,15 @@ function naming.open(path, options)
   return assert(perfclock.open(path, quiet))
 end
 
+--- A busy machine makes perf lose records, which is no concern of these specs.
+function naming.without_losses(warnings)
+  local kept = {}
+  for _, warning in ipairs(warnings) do
+    if not warning:find " lost while recording" then kept[#kept + 1] = warning end
+  end
+  return kept
+end
+
 --- How many samples in `dso`, or anywhere, have each symbol; and the recording's warnings.
 function naming.counts(path, dso, options)
   local recording = naming.open(path, options)
@@ -54,7 +63,7 @@ function naming.counts(path, dso, options)
   for sample in recording:samples { dso = dso } do
     counts[sample.sym] = (counts[sample.sym] or 0) + 1
   end
-  local warnings = recording.warnings
+  local warnings = naming.without_losses(recording.warnings)
   recording:close()
   return counts, warnings
 end
@@ -66,7 +75,7 @@ function naming.symbols(path, options)
   for sample in recording:samples() do
     symbols[#symbols + 1] = sample.sym
   end
-  local warnings = recording.warnings
+  local warnings = naming.without_losses(recording.warnings)
   recording:close()
   return symbols, warnings
 end

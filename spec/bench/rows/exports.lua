@@ -36,7 +36,7 @@ local function same_samples(our_path, peer_path)
     count = count + 1
     local time, tid, sym = line:match '"time_ns":"(%d+)".-"tid":(%d+).-"sym":"([^"]*)"'
     local same = time == member "timestamp" and tid == member "tid"
-    if not same or sym:find "^stage" and sym ~= member "symbol" then
+    if not same or sym:find "^tier" and sym ~= member "symbol" then
       error(("sample %d differs: %s"):format(count, line), 0)
     end
   end
@@ -98,8 +98,8 @@ return {
       -- The samples in each of the service's functions.
       agree = digests(
         "pprof -top -sample_index=samples -nodefraction=0 %s"
-          .. " | awk '$1 > 0 && $6 ~ /^stage/ { print $6, $1 }' | sort",
-        "awk -F '[ ;]' '/^[0-9]/ && $NF ~ /^stage/ { sum[$NF] += $1 }"
+          .. " | awk '$1 > 0 && $6 ~ /^tier/ { print $6, $1 }' | sort",
+        "awk -F '[ ;]' '/^[0-9]/ && $NF ~ /^tier/ { sum[$NF] += $1 }"
           .. " END { for (name in sum) print name, sum[name] }' %s | sort"
       ),
     },

@@ -4,7 +4,8 @@ local folded = require "spec.support.folded"
 local recipes = require "spec.bench.recipes"
 local shell = require "spec.support.shell"
 
-local REPORT = "report --stdio --no-children --no-inline -g folded,0,caller,count --sort comm -i"
+local REPORT =
+  "report --stdio --no-children --no-inline -g folded,0,caller,count --sort comm -w 8,15 -i"
 local PERIOD = 20000
 
 local function perfs_samples(path)
