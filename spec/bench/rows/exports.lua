@@ -98,8 +98,8 @@ return {
       -- The samples in each of the service's functions.
       agree = digests(
         "pprof -top -sample_index=samples -nodefraction=0 %s"
-          .. " | awk '$1 > 0 && $6 ~ /^tier/ { print $6, $1 }' | sort",
-        "awk -F '[ ;]' '/^[0-9]/ && $NF ~ /^tier/ { sum[$NF] += $1 }"
+          .. " | awk '$1 > 0 && $6 ~ /_[0-9]+$/ { print $6, $1 }' | sort",
+        "awk -F '[ ;]' '/^[0-9]/ && $NF ~ /_[0-9]+$/ { sum[$NF] += $1 }"
           .. " END { for (name in sum) print name, sum[name] }' %s | sort"
       ),
     },
