@@ -6,7 +6,7 @@ PAGE_FILES = $(wildcard $(addprefix lua/perfclock/page/*.,html css js)) spec/sup
 SHELL_FILES = $(shell grep -rlE '^.!/(usr/bin/env bash|bin/sh)' .ci examples spec) \
   $(wildcard lua/bin/*.bash)
 TIDY_CHECKS = $(SOURCES:%=tidy/%)
-LINT_CHECKS = $(addprefix lint-,layers clang-format luacheck stylua shell page types gcc clang tidy)
+LINT_CHECKS = $(addprefix lint-,layers clang-format luacheck stylua shell page types gcc clang tidy fuzz)
 .PHONY: lint lint-all tidy-all format $(LINT_CHECKS) $(TIDY_CHECKS)
 
 # Put before a command. Without the tool the check is skipped, except in CI, where it fails.
@@ -25,6 +25,10 @@ format: ## lay out every source as `make lint` wants it
 
 lint-gcc lint-clang: lint-%:
 	@$(call using,$*) $(MAKE) -s BUILD=$(BUILD)/lint/$* CC=$* CFLAGS='-O2 -Werror' LDFLAGS=-Wl,-z,defs
+
+# Fuzzing stays out of CI, but its targets must go on compiling.
+lint-fuzz:
+	@$(call using,clang) clang $(REQUIRED_CFLAGS) -Werror -Wno-missing-prototypes -fsyntax-only spec/fuzz/*.c
 
 lint-tidy:
 	@$(call using,clang-tidy) $(MAKE) tidy-all

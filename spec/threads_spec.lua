@@ -197,15 +197,29 @@ describe("a thread that spins, sleeps and spins", function()
     return unpack(list)
   end
 
-  -- A thread's CPU clock stands still during interrupts and while a virtual CPU is held back, so
-  -- it bounds the running time closely only from below. It does count each switch itself.
-  local SWITCH_COST = 20e-6
+  -- The seconds that the machine has spent in interrupts, or held back by its hypervisor.
+  local function withheld()
+    local irq, soft, steal = shell.read("/proc/stat"):match(("%S+ +"):rep(6) .. "(%d+) (%d+) (%d+)")
+    return (irq + soft + steal) / 100
+  end
+
+  local withheld_before
+  before_each(function()
+    withheld_before = withheld()
+  end)
+
+  -- A thread's CPU clock counts each switch itself, and stands still while time is withheld, which
+  -- /proc/stat gives only in ticks.
+  local SWITCH_COST, TICK = 20e-6, 0.01
   local function check_running(rec, row, from, to)
-    local used = to.cpu - from.cpu
+    local used, switches = to.cpu - from.cpu, 0
     for _ in rec:records { type = "switch", from = from.wall_ns, to = to.wall_ns } do
-      used = used - SWITCH_COST
+      switches = switches + 1
     end
-    assert.is_true(row.running > used - 1e-3 and row.running < 1.2 * (to.cpu - from.cpu) + 1e-3)
+    local least = used - switches * SWITCH_COST - 1e-3
+    local most = used + withheld() - withheld_before + 3 * TICK
+    local complaint = ("ran for %g s, not %g to %g"):format(row.running, least, most)
+    assert(row.running > least and row.running < most, complaint)
   end
 
   -- On a busy machine the wait for a CPU takes the place of running, and follows the sleep.
