@@ -145,9 +145,10 @@ typedef struct perfclock_scan {
 perfclock_feed *perfclock_feed_open(perfclock_recording *recording, const perfclock_scan *scan,
                                     perfclock_error *error);
 // One order by wall time. It takes the feeds over, also when it fails. `elapsed_ns` counts from
-// `start_wall_ns`, or if that is 0, from the first sample that passes.
+// `start_wall_ns`, or if that is 0, from the first sample that passes. With `ahead`, a long merge
+// runs on a second thread.
 perfclock_feed *perfclock_feed_merge(perfclock_feed **feeds, uint32_t count, int64_t start_wall_ns,
-                                     perfclock_error *error);
+                                     bool ahead, perfclock_error *error);
 // The same samples, in no order: those that need the kernel's symbols come late. Takes the feed
 // over.
 perfclock_feed *perfclock_feed_kernel_last(perfclock_feed *feed, perfclock_error *error);

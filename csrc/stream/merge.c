@@ -93,7 +93,7 @@ static void merge_free(perfclock_feed *feed) {
 }
 
 perfclock_feed *perfclock_feed_merge(perfclock_feed **feeds, uint32_t count, int64_t start_wall_ns,
-                                     perfclock_error *error) {
+                                     bool ahead, perfclock_error *error) {
     struct merge *merge =
         count <= UINT16_MAX ? calloc(1, sizeof *merge + count * sizeof *merge->inputs) : NULL;
     if (!merge) {
@@ -104,5 +104,5 @@ perfclock_feed *perfclock_feed_merge(perfclock_feed **feeds, uint32_t count, int
     merge->start_wall_ns = start_wall_ns;
     merge->count = count;
     for (uint32_t index = 0; index < count; index++) merge->inputs[index].feed = feeds[index];
-    return &merge->feed;
+    return ahead ? lookahead_new(&merge->feed, error) : &merge->feed;
 }

@@ -65,15 +65,24 @@ local function open_feed(view, wanted)
     feed = C.perfclock_feed_kernel_last(ffi.gc(feed, nil), core.error)
     return ffi.gc(core.check(feed), C.perfclock_feed_close)
   end
-  local feeds = {}
+  -- Only whole files can be merged on the second thread: all else needs the program's.
+  local feeds, whole = {}, true
+  for _, input in ipairs(inputs) do
+    whole = whole
+      and #input.filters == 0
+      and rawequal(input.window, window.ALL)
+      and not input.open
+      and not input.recording:is_stream()
+  end
   for index, input in ipairs(inputs) do
-    feeds[index] = open_input(input, wanted, #inputs <= MOST_THREADS)
+    feeds[index] = open_input(input, wanted, not whole and #inputs <= MOST_THREADS)
   end
   local list = ffi.new("perfclock_feed *[?]", #feeds)
   for index, feed in ipairs(feeds) do
     list[index - 1] = ffi.gc(feed, nil)
   end
-  local merged = C.perfclock_feed_merge(list, #feeds, view._timeline.start_wall_ns or 0, core.error)
+  local merged =
+    C.perfclock_feed_merge(list, #feeds, view._timeline.start_wall_ns or 0, whole, core.error)
   return ffi.gc(core.check(merged), C.perfclock_feed_close)
 end
 
