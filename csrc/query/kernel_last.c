@@ -23,18 +23,25 @@ static bool can_wait(const perfclock_row *row) {
            !attr_samples(row->event->attr, PERF_SAMPLE_READ) && row->size <= BATCH_RECORD_BYTES;
 }
 
+static bool has_room(const struct batch *batch, const perfclock_row *row) {
+    return !batch_is_full(batch) && batch->record_bytes + row->size <= BATCH_RECORD_BYTES;
+}
+
+static bool add_batch(struct kernel_last *self) {
+    struct batch fresh = {0};
+    struct block *block = block_new(BATCH_RECORD_BYTES);
+    bool made = block && batch_reset(&fresh) && batch_hold_block(&fresh, block) &&
+                ARRAY_PUSH(&self->held, fresh);
+    block_release(block);
+    if (!made) batch_free(&fresh);
+    return made;
+}
+
 // False when out of memory, and the row must then go at once.
 static bool hold(struct kernel_last *self, const perfclock_row *row) {
-    struct batch *batch = self->held.count ? &self->held.items[self->held.count - 1] : NULL;
-    if (!batch || batch_is_full(batch) || batch->record_bytes + row->size > BATCH_RECORD_BYTES) {
-        struct batch fresh = {0};
-        struct block *block = block_new(BATCH_RECORD_BYTES);
-        bool made = block && batch_reset(&fresh) && batch_hold_block(&fresh, block) &&
-                    ARRAY_PUSH(&self->held, fresh);
-        block_release(block);
-        if (!made) return batch_free(&fresh), false;
-        batch = &self->held.items[self->held.count - 1];
-    }
+    size_t count = self->held.count;
+    if ((!count || !has_room(&self->held.items[count - 1], row)) && !add_batch(self)) return false;
+    struct batch *batch = &self->held.items[self->held.count - 1];
     if (!batch_hold_space(batch, (struct space *)row->space)) return false;
     perfclock_row *copy = &batch->public.rows[batch->public.count++];
     *copy = *row;

@@ -59,7 +59,7 @@ local seconds = require("perfclock.time.duration").seconds
 -- makes more than fifteen tail calls.
 
 ---Each takes a row, its recording, its batch and its index there.
----@type table<string, fun(row: any, recording: perfclock.Recording, batch: any, index: integer): any>
+---@type table<string, fun(row: any, recording: perfclock.Recording, batch: any, at: integer): any>
 local get = {}
 
 local type_names = setmetatable({}, {
