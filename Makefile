@@ -109,10 +109,11 @@ test-threads: ## run the specs tagged #threads under ThreadSanitizer
 	@$(MAKE) test BUILD=$(BUILD)/threads INTERPRETER='setarch -R $(call preloading,libtsan.so)' \
 	  CFLAGS='-O1 -g -fsanitize=thread' BUSTED_FLAGS='--tags=threads $(BUSTED_FLAGS)'
 
+# This checks the core, so LuaJIT's compiler, which emulation makes hard to trust, is left out.
 SYSROOT = $(TOOLS)/aarch64
 test-aarch64: ## cross-build, and run the specs tagged #portable under qemu-user; needs `make tools`
 	@$(MAKE) test BUILD=$(BUILD)/aarch64 CC='aarch64-linux-gnu-gcc --sysroot=$(SYSROOT)' \
-	  INTERPRETER='qemu-aarch64 -L $(SYSROOT) $(SYSROOT)/usr/bin/luajit' \
+	  INTERPRETER='qemu-aarch64 -L $(SYSROOT) $(SYSROOT)/usr/bin/luajit -joff' \
 	  CFLAGS='-O2 -Werror' BUSTED_FLAGS='--tags=portable $(BUSTED_FLAGS)'
 
 bench: all ## time perfclock against its peers; takes ONLY=pattern SEED=n SECONDS=n RUNS=n INPUTS=dir
