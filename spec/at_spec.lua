@@ -1,6 +1,6 @@
 local cjson = require "cjson"
-local need = require "spec.support.need"
 local perfclock = require "perfclock"
+local recorder = require "spec.support.recorder"
 local schedule = require "spec.support.schedule"
 local shell = require "spec.support.shell"
 local shop = require "spec.support.shop"
@@ -122,15 +122,11 @@ end)
 
 describe("at, on a capture", function()
   it("shows a mark and the thread that slept through it, and does not wait for the end", function()
-    need.events()
-    local live = assert(perfclock.live { command = { "sleep", "60" }, offcpu = true, quiet = true })
-    finally(function()
-      live:close()
-    end)
-    shell.check { "sleep", "0.3" }
-    local now = shell.check { "date", "+%s.%N" }
+    local live = recorder.live { command = { "sleep", "60" }, offcpu = true, keep = "1m" }
+    recorder.await_state(live.pid, "S")
+    recorder.sleep(0.3)
     live:mark "deploy"
-    local glance = live:at(tonumber(now), { window = "400ms" })
+    local glance = live:at(live:recent():records { type = "mark" }().wall, { window = "400ms" })
     assert.same({ "mark", "deploy" }, { glance.nearby[1].type, glance.nearby[1].text })
     assert.same({ "sleep" }, { glance.blocked[1].comm, glance.blocked[1].ended })
   end)

@@ -94,6 +94,7 @@ describe("a clock map", function()
   end)
 
   it("does not take noise in close pairs for steps", function()
+    math.randomseed(12)
     local list = {}
     for index = 1, 200 do
       list[index] = { index / 100, 500 + index / 100 + (math.random() - 0.5) * 1e-4 }

@@ -1,10 +1,9 @@
 local build = require "spec.support.build"
 local builder = require "spec.support.builder"
-local need = require "spec.support.need"
 local perfclock = require "perfclock"
 local shell = require "spec.support.shell"
+local stepped = require "spec.support.stepped"
 local timed = require "spec.support.timed"
-local workload = require "spec.support.workload"
 
 local BOOT, int64 = timed.BOOT, timed.int64
 
@@ -126,19 +125,14 @@ end)
 describe("the recorder, under an injected clock #unsanitized", function()
   for _, jump in ipairs { 60, -3 } do
     it(("notes a step of %d s at once, and keeps it whole"):format(jump), function()
-      need.events()
-      local flags = { "-shared", "-fPIC", "-DJUMP_SECONDS=" .. jump }
-      local env, path =
-        { LD_PRELOAD = workload.compile("stepping_clock", flags) }, shell.temp_path()
-      local busy = { "timeout", "0.6", "sh", "-c", "while :; do :; done" }
-      local record = shell.join({ "record", "-e", "cpu-clock", "-o", path, "--" }, busy)
-      local _, errors = build.perfclock(record, { env = env })
-      local jump_at, rec = assert(errors:match "jump at (%d+)", errors) / 1e9, timed.open(path)
+      local path, before, after, stalled = stepped.record(jump)
+      local rec = timed.open(path)
       local step, first = rec.clock.steps[1], rec:head()[1]
       assert.equal(1, #rec.clock.steps)
       assert.near(jump, step.size, 1e-4)
-      -- The next regular snapshot would have come only at the end.
-      assert.is_true(step.after < jump_at and jump_at <= step.time and step.time < rec.span.to.time)
+      assert.is_true(step.after < after and before <= step.time and step.time < rec.span.to.time)
+      -- The next regular snapshot would have come later.
+      assert.is_true(step.time < after + 0.09 + stalled)
       for sample in rec:samples() do
         local gained = tonumber(sample.wall_ns - first.wall_ns - sample.elapsed_ns) / 1e9
         assert.near(sample.time_ns < step.time_ns and 0 or step.size, gained, 5e-10)

@@ -360,10 +360,20 @@ describe("a killed perf record", function()
   it("leaves samples that are all read, with their names", function()
     need.events()
     local path = shell.temp_path "killed.data"
-    -- The recorded shell kills its parent, which is the recorder.
-    local script = workload.compile "threads" .. " 60; kill -KILL $PPID"
-    local record = { "perf", "record", "-q", "--no-bpf-event", "-N", "-e", "cpu-clock", "-m", "2" }
-    shell.run(shell.join(record, { "-F", "5000", "-o", path, "sh", "-c", script }))
+    -- The recorded shell kills its parent, which is the recorder. First it twice waits for a new
+    -- name of its own to reach the file, by when perf has been through every CPU's ring.
+    local script = [[
+      "$0" 60
+      for turn in 1 2; do
+        name=written-$turn
+        printf $name >/proc/$$/comm
+        until grep -q $name "$1"; do sleep 0.01; done
+      done
+      kill -KILL $PPID
+    ]]
+    local record = { "perf", "record", "-q", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", 5000 }
+    local command = { "sh", "-c", script, workload.compile "threads", path }
+    shell.run(shell.join(record, { "--no-buffering", "-o", path }, command))
     local expected = count_samples(shell.read(path))
     assert.is_true(expected > 100)
 

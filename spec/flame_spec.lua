@@ -158,7 +158,7 @@ describe("folded stacks", function()
     need.that(need.events(), "switches have stacks only where the kernel may be sampled")
     local flags = { "-k", "mono", "-g", "--switch-events", "-e", "context-switches/period=1/" }
     local path, output = perf.record(flags, { workload.compile "napper" })
-    local _, asleep, awake = output:match "(%d+) %d+\n(%d+) %d+\n(%d+)"
+    local _, asleep, awake = output:match "(%d+) [^\n]*\n(%d+) [^\n]*\n(%d+)"
     local slept = 0
     for stack, weight in pairs(stacks(open(path), { offcpu = true })) do
       if stack:find "^napper;.*nanosleep" then slept = slept + weight end

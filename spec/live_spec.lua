@@ -1,10 +1,12 @@
 local build = require "spec.support.build"
 local ffi = require "ffi"
 local machine = require "perfclock.capture.machine"
+local need = require "spec.support.need"
 local perf = require "spec.support.perf"
 local perfclock = require "perfclock"
 local recorder = require "spec.support.recorder"
 local shell = require "spec.support.shell"
+local stepped = require "spec.support.stepped"
 local workload = require "spec.support.workload"
 
 ffi.cdef [[
@@ -19,6 +21,17 @@ end
 local function await_end(live)
   recorder.await(function()
     return live.status
+  end)
+end
+
+-- Polls until `count` records of a type have come, and returns the last.
+local function await_records(live, kind, count)
+  local last
+  return recorder.await(function()
+    for record in live:poll(0):records { type = kind } do
+      last, count = record, count - 1
+    end
+    return count <= 0 and last
   end)
 end
 
@@ -49,10 +62,19 @@ describe("a live capture #threads", function()
   end)
 
   it("delivers on a quiet system without waiting for more", function()
-    local live = recorder.live { command = recorder.pokes(5, 2e5), events = recorder.POKES }
-    local delays = {}
+    local prompter, delays = recorder.prompter(), {}
+    local live =
+      recorder.live { command = prompter.before(recorder.pokes "-"), events = recorder.POKES }
+    local held_up = recorder.held_up()
+    prompter.send()
     for s in live:samples() do
-      delays[#delays + 1] = recorder.now() - s.wall
+      delays[#delays + 1] = recorder.now() - s.wall - (recorder.held_up() - held_up)
+      if #delays < 5 then
+        held_up = recorder.held_up()
+        prompter.send()
+      else
+        prompter.close()
+      end
     end
     table.sort(delays)
     assert.equal(5, #delays)
@@ -60,15 +82,25 @@ describe("a live capture #threads", function()
   end)
 
   it("counts exactly what a one-page ring loses, and tears no sample at its end", function()
-    local path, generated = shell.temp_path "perf.data", 5000
-    local command = recorder.pokes(generated)
-    command =
-      { "sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID; "$@"', "sh", unpack(command) }
+    local path, burst, prompted = shell.temp_path "perf.data", 5000, 200
+    local bursts = [[
+      exec <"$0"
+      while kill -STOP $PPID && grep -q '^State:.[^T]' /proc/$PPID/task/*/status; do :; done
+      "$1" $2; kill -CONT $PPID; "$1" $2; exec "$1" -
+    ]]
+    -- Each of the first samples prompts one more, so the ring wraps however late it is read.
     local script = [[
-      local live = assert(require("perfclock").live {
-        command = { select(3, unpack(arg)) }, events = arg[2], ring = 1, output = arg[1] })
+      local path, event, prompted, bursts, pokes, burst = ...
+      local prompter = require("spec.support.recorder").prompter()
+      local command = { "sh", "-c", bursts, prompter.path, pokes, burst }
+      local options = { command = command, events = event, ring = 1, output = path }
+      local live = assert(require("perfclock").live(options))
       local kept = {}
-      for s in live:samples() do kept[#kept + 1] = s end
+      for s in live:samples() do
+        kept[#kept + 1] = s
+        if #kept <= tonumber(prompted) then prompter.send() else prompter.close() end
+      end
+      require("spec.support.shell").remove_scratch()
       collectgarbage()
       for index, s in ipairs(kept) do
         assert(s.sym == "poke" and s.period == 1 and s.pid == s.tid and s.comm == "pokes")
@@ -76,10 +108,11 @@ describe("a live capture #threads", function()
       end
       print(#kept, live.lost)
     ]]
-    local output, stderr = build.lua(script, shell.join({ path, recorder.POKES }, command))
+    local output, stderr =
+      build.lua(script, { path, recorder.POKES, prompted, bursts, recorder.pokes(0)[1], burst })
     local received, lost = output:match "(%d+)\t(%d+)"
     assert(received, stderr)
-    assert.equal(2 * generated, received + lost)
+    assert.equal(2 * burst + prompted, received + lost)
     assert.is_true(tonumber(lost) > 0 and tonumber(received) > 200)
     local rec = assert(perfclock.open(path, { quiet = true }))
     assert.same({ tonumber(received), tonumber(lost) }, { rec:count(), rec.lost })
@@ -87,10 +120,14 @@ describe("a live capture #threads", function()
 
   it("drops only samples while the script sleeps, and counts them", function()
     local path, pokes = shell.temp_path "perf.data", shell.line(recorder.pokes(3000))
-    local command = { "sh", "-c", ("%s; sleep 0.05; %s; %s"):format(pokes, pokes, pokes) }
+    local prompter = recorder.prompter()
+    local command =
+      prompter.before { "sh", "-c", ("%s; read _; %s; %s"):format(pokes, pokes, pokes) }
     local options =
       { command = command, events = recorder.POKES, queue_bytes = "100K", output = path }
     local live = recorder.live(options)
+    recorder.await_samples(path, 3000) -- which fill the queue
+    prompter.send()
     await_end(live)
     local counts = { sample = 0, exec = 0 }
     for record in live:records { type = { "sample", "comm" } } do
@@ -103,27 +140,37 @@ describe("a live capture #threads", function()
   end)
 
   it("names what started while even names had no room", function()
-    local started = shell.temp_path "started"
-    local script = 'for i in $(seq 60); do /bin/true; done; exec "$0" 2000 1000 3>"$1"'
-    local command = { "sh", "-c", script, recorder.pokes(0)[1], started }
-    local live = recorder.live { command = command, events = recorder.POKES, queue_bytes = "4K" }
-    recorder.await(function()
-      return shell.exists(started)
-    end)
-    recorder.sleep(0.1)
+    local path = shell.temp_path "perf.data"
+    local script = 'for i in $(seq 60); do /bin/true; done; exec "$@"'
+    local command = shell.join({ "sh", "-c", script, "sh" }, recorder.pokes(recorder.ENDLESS, 1000))
+    local live = recorder.live {
+      command = command,
+      events = recorder.POKES,
+      queue_bytes = "4K",
+      output = path,
+    }
+    recorder.await_samples(path)
     local s = live:head(1)[1]
     live:stop()
     assert.same({ "pokes", "poke" }, { s.comm, s.sym })
   end)
 
   it("can be driven by an event loop, in views that can be read again", function()
-    local live = recorder.live { command = recorder.pokes(100, 2000), events = recorder.POKES }
-    local views, total = {}, 0
-    while assert(is_readable(live:fd(), 5000)) do
+    local prompter = recorder.prompter()
+    local live =
+      recorder.live { command = prompter.before(recorder.pokes "-"), events = recorder.POKES }
+    local views, sent, received, total = {}, 0, 0, 0
+    repeat
+      if received == 100 then
+        prompter.close()
+      elseif received == sent then
+        prompter.send(25)
+        sent = sent + 25
+      end
+      assert(is_readable(live:fd(), 60000))
       local view = live:poll(0)
-      if not view then break end
-      views[#views + 1] = view
-    end
+      views[#views + 1], received = view, received + (view and view:count() or 0)
+    until not view
     for _, view in ipairs(views) do
       assert.equal(view:count(), view:where({ sym = "poke" }):count())
       for s in view:samples() do
@@ -138,12 +185,19 @@ describe("a live capture #threads", function()
 
   it("shows time passing when nothing happens", function()
     local live = recorder.live { command = { "sleep", 60 }, events = recorder.POKES }
-    recorder.sleep(0.1)
-    local first = live:poll(0)
+    recorder.await_state(live.pid, "S")
+    live:mark "the last news"
+    await_records(live, "mark", 1)
     local began, quiet = recorder.now(), live:poll "150ms"
     assert.is_true(recorder.now() - began >= 0.14)
-    assert.equal(0, quiet:count())
-    assert.is_true(quiet.span.to.wall - first.span.to.wall > 0.05)
+    local stalled, polled = recorder.stall_meter(), recorder.now()
+    recorder.await(function()
+      stalled()
+      assert.equal(0, quiet:count())
+      if quiet.span.to.wall > began + 0.05 then return true end
+      quiet = live:poll(0)
+    end)
+    assert.is_true(recorder.now() - polled < 0.1 + stalled())
     assert.is_true(live:stop())
     assert.is_false(recorder.is_running(live.pid))
   end)
@@ -179,52 +233,111 @@ end)
 describe("a polled capture", function()
   it("learns of a step of the clock that comes after a poll #unsanitized", function()
     local script = [[
-      local live = assert(require("perfclock").live { command = { "sleep", 0.3 }, quiet = true })
+      local live = assert(require("perfclock").live { command = { "sleep", 60 }, quiet = true })
       local before = #live:poll(0).clock.steps
+      step_clock(100)
+      live:stop()
       while live:poll(1) do end
       print(before, #live.clock.steps)
     ]]
-    recorder.live({ command = { "true" } }):stop()
-    local env = { LD_PRELOAD = workload.compile("stepper", { "-shared", "-fPIC" }) }
-    assert.matches("^[01]\t1\n$", (build.lua(script, {}, { env = env })))
+    assert.equal("0\t1\n", stepped.run(script))
   end)
 end)
 
 describe("the flight recorder #threads", function()
   it("saves the recent past, with names from before it, and goes on", function()
-    local command = { workload.compile "family", unpack(recorder.pokes(1e5, 1000)) }
-    local live = recorder.live { command = command, events = recorder.POKES, keep = "200ms" }
-    recorder.sleep(0.7)
+    local prompter = recorder.prompter()
+    local live = recorder.live {
+      command = prompter.before { workload.compile "family", unpack(recorder.pokes "-") },
+      events = recorder.POKES,
+      keep_bytes = "16K",
+      queue_bytes = "1M",
+    }
+    -- More than is kept, in portions of which each fits.
+    local function overfill()
+      local last
+      for _ = 1, 3 do
+        prompter.send(150)
+        last = await_records(live, "sample", 150)
+      end
+      return last
+    end
+    local path, last = shell.temp_path "perf.data", overfill()
     live:mark "now"
-    local path, asked = shell.temp_path "perf.data", recorder.now()
     assert(live:save(path))
     local saved = assert(perfclock.open(path))
     assert.is_true(saved.complete)
-    assert.is_true(saved.span.seconds > 0.1 and saved.span.seconds < 0.4, saved.span.seconds)
-    assert.near(asked, saved.span.to.wall, 0.1)
+    assert.is_true(saved:count() >= 150 and saved:count() < 450, saved:count())
+    assert.equal(1, saved:count { time_from = last.time_ns })
     assert.equal("now", saved:records { type = "mark" }().text)
     assert.equal(saved:count(), saved:where({ comm = "pokes", sym = "poke" }):count())
     local by_perf = perf.samples(path)
     assert.same({ saved:count(), "pokes", "poke" }, { #by_perf, by_perf[1].comm, by_perf[1].sym })
 
-    recorder.sleep(0.3)
+    overfill()
     local recent = live:recent()
     live:stop()
     assert.is_true(recent.span.from.wall > saved.span.to.wall)
     assert.equal(recent:count(), recent:where({ sym = "poke" }):count())
   end)
 
+  it("saves every sample of the time that it keeps, and no older one", function()
+    local KEEP, command = 0.2, recorder.pokes(recorder.ENDLESS, 1000)
+    local live = recorder.live { command = command, events = recorder.POKES, keep = KEEP }
+    local samples = {}
+    local function take(view)
+      local polled = recorder.monotonic()
+      for s in view:samples() do
+        samples[#samples + 1] = { time = s.time, polled = polled }
+      end
+    end
+    recorder.await(function()
+      take(live:poll(0))
+      return samples[1] and samples[#samples].time > samples[1].polled + 2 * KEEP
+    end)
+    local path, asked = shell.temp_path "perf.data", recorder.monotonic()
+    assert(live:save(path))
+    local answered, saved = recorder.monotonic(), {}
+    live:stop()
+    take(live:poll(0))
+    for s in assert(perfclock.open(path)):samples() do
+      assert.same({ "pokes", "poke" }, { s.comm, s.sym })
+      saved[s.time] = true
+    end
+    for index, s in ipairs(samples) do
+      -- A sample is surely in its ring once the next has been taken.
+      local was_ready = samples[index + 1] and samples[index + 1].time < asked
+      if was_ready and s.time > answered - KEEP then assert.is_true(saved[s.time]) end
+      if s.polled < asked - KEEP then assert.is_nil(saved[s.time]) end
+    end
+  end)
+
   it("keeps thousands of mappings, and both ends of one that another has split", function()
-    local command = { workload.compile "mapper", 5000 }
-    local live = recorder.live { command = command, events = "faults/period=1/u", keep = "300ms" }
+    local prompter, mapped = recorder.prompter(), shell.temp_path "mapped"
+    local command = prompter.before { workload.compile "mapper", 5000, mapped }
+    local live =
+      recorder.live { command = command, events = "faults/period=1/u", keep_bytes = "32K" }
+    local function count_mappings(view)
+      local timed, untimed = 0, 0
+      for record in view:records { type = "mmap" } do
+        timed, untimed = timed + (record.wall and 1 or 0), untimed + (record.wall and 0 or 1)
+      end
+      return timed, untimed
+    end
+    recorder.await(function()
+      return shell.exists(mapped)
+    end)
+    -- Marks push the mappings' own records out.
+    recorder.await(function()
+      live:mark(("x"):rep(12000))
+      return count_mappings(live:recent()) == 0
+    end)
+    prompter.send()
     await_end(live)
     local recent = live:recent()
     live:stop()
     assert.equal(50, recent:where({ sym = "touch" }):count())
-    local untimed = 0
-    for record in recent:records { type = "mmap" } do
-      untimed = untimed + (record.wall and 0 or 1)
-    end
+    local _, untimed = count_mappings(recent)
     assert.is_true(untimed > 5000, untimed)
   end)
 
@@ -239,31 +352,41 @@ describe("the flight recorder #threads", function()
   end)
 
   it("keeps the mappings that a child inherited from a parent that has gone", function()
-    local script = "(while :; do :; done) & exit"
-    local outer = { "sh", "-c", ("sh -c %s; sleep 0.4; kill 0"):format(shell.quote(script)) }
-    local live =
-      recorder.live { command = shell.join({ "setsid" }, outer), keep = "100ms", freq = 999 }
-    await_end(live)
-    local user = 0
-    live:recent():each(function(s)
-      if s.ip64 > 2 ^ 63 then return end
-      user = user + 1
+    -- The orphan spins for as long as the outer shell lives.
+    local inner = "(while kill -0 $0; do for i in 1 2 3 4 5 6 7 8 9; do :; done; done) 2>&- & exit"
+    local outer = recorder.prompter().before { "sh", "-c", 'sh -c "$0" $$; read _', inner }
+    local live = recorder.live { command = outer, keep = "100ms", freq = 999 }
+    local gone = await_records(live, "exit", 1)
+    local user = recorder.await(function()
+      local recent, samples = live:recent(), {}
+      recent:each(function(s)
+        if s.ip64 < 2 ^ 63 then samples[#samples + 1] = s end
+      end)
+      return #samples > 10 and recent.span.from.time > gone.time + 0.1 and samples
+    end)
+    for _, s in ipairs(user) do
       assert.equal("sh", s.comm)
       assert.not_equal("[unknown]", s.dso)
-    end)
-    assert.is_true(user > 10)
+    end
   end)
 
   it("holds no more than keep_bytes, and says if that is less than keep", function()
-    local options =
-      { command = recorder.pokes(600, 500), events = recorder.POKES, stacks = "dwarf,4096" }
-    options.keep, options.keep_bytes = "1h", "1M"
-    local live, path = recorder.live(options), shell.temp_path "perf.data"
-    await_end(live)
+    local live = recorder.live {
+      command = recorder.pokes(recorder.ENDLESS, 500),
+      events = recorder.POKES,
+      stacks = "dwarf,4096",
+      ring = "128K", -- what one pass takes from the rings is kept or dropped whole
+      keep = "1h",
+      keep_bytes = "1M",
+    }
+    recorder.await(function()
+      return table.concat(live.warnings, "\n"):find "raise keep_bytes"
+    end)
+    recorder.sleep(0.2)
+    local path = shell.temp_path "perf.data"
     assert(live:save(path))
     local size = #shell.read(path) - 2 ^ 16
     assert.is_true(size > 2 ^ 18 and size < 2 ^ 20 + 2 ^ 13, size)
-    assert.matches("raise keep_bytes", table.concat(live.warnings, "\n"))
   end)
 
   it("saves from the command on SIGUSR2, and at the end", function()
@@ -283,20 +406,33 @@ end)
 
 describe("the example", function()
   it("live_top.lua shows what a process is busy with", function()
-    recorder.live({ command = { "true" } }):stop()
-    local job = recorder.spawn { workload.compile "threads", 150 }
-    local output = shell.check { "luajit", "examples/live_top.lua", job.pid }
-    job.wait()
-    assert.matches("%%.* parse_request", output)
+    need.events()
+    local enough, log = shell.temp_path "enough", shell.write(shell.temp_path "log", "")
+    local busy = recorder.spawn { workload.compile "threads", 10, enough }
+    local top = { "luajit", "-e", 'io.stdout:setvbuf "line"', "examples/live_top.lua", busy.pid }
+    local job = recorder.spawn(shell.join({ "sh", "-c", 'exec "$@" >"$0"', log }, top))
+    recorder.await(function()
+      return shell.read(log):find "%%.* parse_request" or not recorder.is_running(job.pid)
+    end)
+    shell.write(enough, "")
+    busy.wait()
+    local errors, status = job.wait()
+    assert.equal(0, status, errors)
+    assert.matches("%%.* parse_request", shell.read(log))
   end)
 
   it("save_on_stall.lua saves when its command sleeps", function()
     local folder, busy = shell.temp_dir(), shell.line(recorder.pokes(20, 1000))
     local script = build.root .. "/examples/save_on_stall.lua"
-    local output = shell.check(
-      { "luajit", script, "sh", "-c", busy .. "; sleep 0.6" },
-      { cwd = folder }
-    )
+    local prompter = recorder.prompter()
+    local command = { "env", "-C", folder, "luajit", script, "sh", "-c", busy .. "; read _" }
+    local job = recorder.spawn(prompter.before(command))
+    recorder.await(function()
+      return shell.exists(folder .. "/stall-1.data") or not recorder.is_running(job.pid)
+    end)
+    prompter.send()
+    local output, status = job.wait()
+    assert.equal(0, status, output)
     assert.matches("saved stall%-1.data\n", output)
     local mark = assert(perfclock.open(folder .. "/stall-1.data")):records { type = "mark" }()
     assert.matches("no progress since", mark.text)

@@ -2,6 +2,7 @@
 -- and its shell examples share their variables.
 local build = require "spec.support.build"
 local need = require "spec.support.need"
+local perfclock = require "perfclock"
 local shell = require "spec.support.shell"
 
 -- An example that matches one of these patterns is not run, and is reported as pending.
@@ -60,7 +61,7 @@ local ENVIRONMENT = { TZ = "Europe/Berlin" }
 local prepared
 
 --- The files that examples name. The recording is of the tutorial's program, under the name nginx,
---- moved to the moment that the manual speaks of.
+--- moved so that one of its samples falls just after the moment that the manual speaks of.
 local function prepare()
   local folder = shell.temp_dir()
   shell.write(folder .. "/app.log", LOG)
@@ -68,7 +69,8 @@ local function prepare()
     ln -s "$1/examples" examples
     cc -g -pthread -o nginx examples/checkout.c
     perfclock record -q -e cpu-clock -F 999 -g --offcpu -o now.data -- ./nginx >/dev/null
-    perfclock stamp now.data --anchor 'start=2027-01-02 14:03:06.400' -o perf.data
+    time=$(perfclock timehist now.data -e cpu-clock --from start+850ms --format {time} | sed -n 1p)
+    perfclock stamp now.data --anchor "$time=2027-01-02 14:03:07.251" -o perf.data
     for name in web db before after; do cp perf.data $name.data; done
   ]]
   shell.check({ "sh", "-ec", script, "sh", build.root }, { cwd = folder, env = ENVIRONMENT })
@@ -97,6 +99,20 @@ local function run(example, folder)
   return shell.run({ "bash", "-c", SHELL_FRAME:format(example.source) }, options)
 end
 
+--- The tutorial takes its slowest order for the one that waited for the reloader. Where the machine
+--- held up another for longer, `slow` becomes a line from the end of the reloader's work.
+local function aim_at_the_reloader(folder)
+  local slow = shell.check({ "bash", "-c", '. ./.variables; echo "$slow"' }, { cwd = folder })
+  assert.matches(slow, shell.read(folder .. "/orders.log"), 1, true)
+  local rec = assert(perfclock.open(folder .. "/perf.data", { tz = ENVIRONMENT.TZ, quiet = true }))
+  local last = table.remove(rec:where({ comm = "reloader", sym = "sort_prices" }):head(math.huge))
+  local late = rec:moment(slow).wall - last.wall
+  if late > -0.002 and late < 0.2 then return end
+  local line = last:format "{when:%F %T.%3N} " .. slow:match "%u+ order[^\n]*"
+  local variables = shell.read(folder .. "/.variables")
+  shell.write(folder .. "/.variables", ("%sexport slow=%s\n"):format(variables, shell.quote(line)))
+end
+
 for _, page in ipairs(shell.lines(shell.check "find README.md doc -name '*.md' | sort")) do
   describe(page, function()
     local folder
@@ -111,6 +127,7 @@ for _, page in ipairs(shell.lines(shell.check "find README.md doc -name '*.md' |
         local _, errors, status = run(example, folder)
         assert(status == 0, ("status %d from\n%s%s"):format(status, example.source, errors))
         assert.not_matches("no samples match", errors)
+        if example.source:find "^slow=" then aim_at_the_reloader(folder) end
       end)
     end
   end)

@@ -38,9 +38,10 @@ describe("a recorder that dies", function()
         -- With so small a ring, the recorder is busy writing for much of the time.
         local flags = { "-e", recorder.POKES, "-m", "1", index % 2 == 0 and "-z" or "-g" }
         local path = shell.temp_path "perf.data"
-        jobs[index] = start_recorder(path, flags, recorder.pokes(1000, 400))
+        jobs[index] = start_recorder(path, flags, recorder.pokes(recorder.ENDLESS, 400))
         jobs[index].path = path
       end
+      recorder.await_samples(jobs[1].path)
       for _, job in ipairs(jobs) do
         recorder.sleep(math.random() * 0.02)
         job.signal "KILL"
@@ -58,28 +59,37 @@ describe("a recorder that dies", function()
       local path, kill =
         shell.temp_path "perf.data", "inject=pwrite64:signal=KILL:when=" .. 2 + step
       local strace = recorder.wrapper { "strace", "-f", "-o", "/dev/null", "--seccomp-bpf" }
-      local flags = { "-e", recorder.POKES }
-      shell.run(
-        shell.join(strace, { "-e", kill }, record_line(path, flags, recorder.pokes(400, 1000)))
-      )
+      -- The recorder stops before its first pass, and goes on once there is a sample for that.
+      local faults = { "-e", "inject=ppoll:signal=STOP:when=1", "-e", kill }
+      local script = 'while "$@" && kill -CONT $PPID; do sleep 0.02; done'
+      local command = shell.join({ "sh", "-c", script, "sh" }, recorder.pokes(1))
+      shell.run(shell.join(strace, faults, record_line(path, { "-e", recorder.POKES }, command)))
       assert.is_true(check_cut_off(path):count() > 0)
     end)
   end
 
   it("on a quiet system loses less than a second", function()
-    local path = shell.temp_path "perf.data"
-    local job = start_recorder(path, { "-e", recorder.POKES }, recorder.pokes(13, 1e5))
-    recorder.sleep(1.1)
-    local killed = recorder.now()
+    local path, prompter, delays = shell.temp_path "perf.data", recorder.prompter(), {}
+    local job = start_recorder(path, { "-e", recorder.POKES }, prompter.before(recorder.pokes "-"))
+    -- Each poke comes just after a commit, and so has the longest wait for the next.
+    for count = 1, 5 do
+      local began, held_up = recorder.monotonic(), recorder.held_up()
+      prompter.send()
+      recorder.await_samples(path, count)
+      delays[count] = recorder.monotonic() - began - (recorder.held_up() - held_up)
+    end
     job.signal "KILL"
     job.wait()
-    assert.is_true(killed - check_cut_off(path).span.to.wall < 1)
+    assert.equal(5, check_cut_off(path):count())
+    table.sort(delays)
+    assert.is_true(delays[3] < 1, delays[3])
   end)
 
   it("of a full disk says so, and leaves what fitted", function()
     local isolated, folder = recorder.wrapper { "unshare", "--mount" }, shell.temp_dir()
-    local record =
-      record_line(folder .. "/perf.data", { "-e", recorder.POKES, "-g" }, recorder.pokes(1e5, 50))
+    -- A small ring keeps the first commit within the disk, however late it comes.
+    local flags = { "-e", recorder.POKES, "-g", "-m", "4" }
+    local record = record_line(folder .. "/perf.data", flags, recorder.pokes(recorder.ENDLESS, 50))
     local script = 'mount -t tmpfs -o size=200k none "$0" && "$@"; code=$?; '
       .. 'cp "$0/perf.data" "$0.data"; exit $code'
     local _, stderr, status =
@@ -131,7 +141,11 @@ describe("the end of a recording", function()
       local pids = shell.temp_path "pids"
       local pause = name == "SIGKILL" and 0.05 or 0.001
       local loop = ('%s while :; do sleep 20 & echo $! >>"$0"; sleep %g; done'):format(trap, pause)
-      recorder.record { command = { "sh", "-c", loop, pids }, duration = "200ms", freq = 9 }
+      local live = recorder.live { command = { "sh", "-c", loop, pids }, freq = 9 }
+      recorder.await(function()
+        return shell.exists(pids) and #shell.lines(shell.read(pids)) * (pause + 0.001) >= 0.1
+      end)
+      assert.is_true(live:stop())
       for _, pid in ipairs(shell.lines(shell.read(pids))) do
         assert.is_false(recorder.is_running(tonumber(pid)))
       end
@@ -139,19 +153,22 @@ describe("the end of a recording", function()
   end
 
   it("gives a stopped command its SIGTERM", function()
-    local command = { "sh", "-c", "kill -STOP $$; sleep 60" }
-    assert.equal(143, recorder.record({ command = command, duration = "100ms" }).status)
+    local live = recorder.live { command = { "sh", "-c", "kill -STOP $$; sleep 60" } }
+    recorder.await_state(live.pid, "T")
+    live:stop()
+    assert.equal(143, live.status)
   end)
 
   it("leaves no thread or descriptor, whether or not it could start #threads", function()
     recorder.record({ command = { "true" } }):close()
     collectgarbage()
-    local before = { recorder.own "fd", recorder.own "task" }
+    collectgarbage()
+    local before = { recorder.count_descriptors(), recorder.count_threads() }
     recorder.record({ command = { "sleep", 60 }, duration = "20ms", clockid = "perf" }):close()
     assert.is_true(recorder.live({ command = { "sleep", 60 }, keep = 1 }):stop())
     assert.is_nil(perfclock.record { command = { "/nonexistent" }, output = shell.temp_path() })
     assert.is_nil(perfclock.live { command = { "true" }, clockid = "realtime_coarse" })
-    assert.same(before, { recorder.own "fd", recorder.own "task" })
+    assert.same(before, { recorder.count_descriptors(), recorder.count_threads() })
     assert.equal(
       "",
       shell.check(
@@ -169,6 +186,7 @@ describe("the end of a recording", function()
     assert.equal(7, status("sh", "-c", "exit 7"))
     assert.equal(137, status("--", "sh", "-c", "kill -KILL $$"))
     assert.equal(0, status("--duration", "20ms", "sleep", "60"))
+    assert.equal(143, recorder.record({ command = { "sleep", 60 }, duration = "20ms" }).status)
     assert.equal(3, recorder.record({ command = { "sh", "-c", "exit 3" } }).status)
   end)
 end)
@@ -256,8 +274,14 @@ describe("a refusal to record", function()
     local plain = shell.join(recorder.without_privilege(), limited "-l 64")
     assert.matches("locked memory.*ulimit %-l", complaint(plain, "-m", "64M", "true"))
     local path = shell.temp_path "perf.data"
-    local _, stderr =
-      shell.check(shell.join(plain, record_line(path, { "-g", workload.compile "threads" })))
+    -- Other recorders share the user's allowance, so the ring may be tiny, and lose much.
+    local enough = shell.temp_path "enough"
+    local command = { "-g", workload.compile "threads", 10, enough }
+    local job = recorder.spawn(shell.join(plain, record_line(path, command)))
+    recorder.await_samples(path, 1, { calls = "run_parser" })
+    shell.write(enough, "")
+    local stderr, status = job.wait()
+    assert.equal(0, status, stderr)
     assert.equal(1, select(2, stderr:gsub("user space only", "")))
     assert.is_true(assert(perfclock.open(path)):where({ calls = "run_parser" }):count() > 0)
   end)

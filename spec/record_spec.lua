@@ -5,6 +5,7 @@ local perf = require "spec.support.perf"
 local perfclock = require "perfclock"
 local recorder = require "spec.support.recorder"
 local shell = require "spec.support.shell"
+local stepped = require "spec.support.stepped"
 local workload = require "spec.support.workload"
 
 local function names(view, key)
@@ -154,6 +155,17 @@ describe("a recording of ours", function()
 end)
 
 describe("a target", function()
+  -- Starts `threads`, which ends once it has worked while there was a file at the returned path.
+  local function start_threads()
+    local path = shell.temp_path "perf.data"
+    local job = recorder.spawn { workload.compile "threads", 20, path }
+    recorder.await(function()
+      local comms = shell.run(("cat /proc/%d/task/*/comm"):format(job.pid))
+      return comms:find "parser" and comms:find "zip worker"
+    end)
+    return job, path
+  end
+
   it("that is a command is followed into its children", function()
     local rec =
       recorder.record { command = { workload.compile "family", workload.compile "threads", 10 } }
@@ -164,9 +176,8 @@ describe("a target", function()
   it(
     "that is running already has its threads and mappings named, and ends the recording",
     function()
-      local job = recorder.spawn { workload.compile "threads", 200 }
-      recorder.sleep(0.05)
-      local rec, path = recorder.record { pid = job.pid }
+      local job, path = start_threads()
+      local rec = recorder.record { pid = job.pid, output = path }
       job.wait()
       assert.same({ parser = true, ["zip worker"] = true, threads = true }, names(rec, "comm"))
       assert.is_true(rec:where({ comm = "parser", sym = "parse_request" }):count() > 0)
@@ -179,18 +190,17 @@ describe("a target", function()
   )
 
   it("that is one thread leaves out the others", function()
-    local job = recorder.spawn { workload.compile "threads", 150 }
-    recorder.sleep(0.05)
-    local rec = recorder.record { tid = job.pid }
+    local job, path = start_threads()
+    local rec = recorder.record { tid = job.pid, output = path }
     job.wait()
     assert.same({ [job.pid] = true }, names(rec, "tid"))
   end)
 
   it("that is running is followed into what it starts", function()
-    local job =
-      recorder.spawn { "sh", "-c", "sleep 0.3; " .. shell.line(recorder.pokes(70)) .. "; true" }
-    recorder.sleep(0.05)
-    local rec = recorder.record { pid = job.pid, events = recorder.POKES }
+    local path = shell.temp_path "perf.data"
+    local script = 'until test -e "$0" || ! kill -0 $PPID; do sleep 0.01; done; "$@"; true'
+    local job = recorder.spawn(shell.join({ "sh", "-c", script, path }, recorder.pokes(70)))
+    local rec = recorder.record { pid = job.pid, events = recorder.POKES, output = path }
     job.wait()
     assert.equal(70, rec:where({ sym = "poke", comm = "pokes" }):count())
   end)
@@ -256,44 +266,53 @@ describe("the wall clock of a recording", function()
 
   it("holds in a time namespace, for stock perf too", function()
     local shifted = recorder.wrapper { "unshare", "--time", "--fork", "--monotonic", "1000" }
+    local began = recorder.now()
     local rec, _, path = check_brackets(shifted, {}, 1000)
-    local first = assert(perfclock.open(path, { tz = "UTC" })):head(1)[1]
-    assert.equal(first.when:sub(12, 22), perf.samples(path)[1].tod:sub(12, 22))
-    assert.near(recorder.now(), rec.span.to.wall, 60)
+    assert.is_true(began < rec.span.to.wall and rec.span.to.wall < recorder.now())
+    local by_perf = shell.check { "date", "-u", "-d", perf.samples(path)[1].tod, "+%s.%N" }
+    assert.near(rec:head(1)[1].wall, tonumber(by_perf), 1e-5)
   end)
 
   it("is read at the start, at the end and at least once a second, on a named boot", function()
     local began = recorder.now()
-    local rec, path = recorder.record { command = { "sleep", 1.1 } }
-    local times = {}
-    for snapshot in rec:records { type = "snapshot" } do
-      assert.near(times[#times] or began, snapshot.wall, 1)
+    local live = recorder.live { command = { "sleep", 600 } }
+    local stalled, started = recorder.stall_meter(), recorder.now()
+    recorder.await(function()
+      return recorder.now() - started > 1.1 + math.min(stalled(), 1)
+    end)
+    local longest, ending = 1 + stalled(), recorder.now()
+    live:stop()
+    local ended, times = recorder.now(), {}
+    for snapshot in live:records { type = "snapshot" } do
       times[#times + 1] = snapshot.wall
     end
-    assert.is_true(times[#times] - times[1] >= 1.1)
+    assert.is_true(began <= times[1] and times[1] <= started)
+    assert.is_true(ending <= times[#times] and times[#times] <= ended)
+    for index = 2, #times do
+      local gap = math.min(times[index], ending) - math.max(times[index - 1], started)
+      assert.is_true(gap <= longest, gap)
+    end
+
+    local _, path = recorder.record { command = { "true" } }
     local boot_id = shell.read("/proc/sys/kernel/random/boot_id"):match "%S+"
     assert.matches(boot_id, shell.read(path), 1, true)
   end)
 
   it("is read at once when it is set #unsanitized", function()
-    local path, pokes = shell.temp_path "perf.data", recorder.pokes(30, 1e4)
-    local env = { LD_PRELOAD = workload.compile("stepper", { "-shared", "-fPIC" }) }
-    build.perfclock(
-      shell.join({ "record", "-e", recorder.POKES, "-o", path }, pokes),
-      { env = env }
-    )
-    local rec = assert(perfclock.open(path, { quiet = true }))
-    local first_snapshot = rec:records { type = "snapshot" }()
-    assert.equal(1, #rec.clock.steps)
-    assert.near(100, rec.clock.steps[1].size, 1e-5)
-    assert.near(0.15, rec.clock.steps[1].time - first_snapshot.time, 0.09)
+    local path, before, after, stalled = stepped.record(100)
+    local steps = assert(perfclock.open(path, { quiet = true })).clock.steps
+    assert.equal(1, #steps)
+    assert.near(100, steps[1].size, 1e-5)
+    assert.is_true(before <= steps[1].time and steps[1].time < after + 0.09 + stalled)
   end)
 
   it("comes with the further clocks that were asked for", function()
-    local rec =
-      recorder.record { command = { workload.compile "threads", 5 }, clocks = { "boot", "tsc" } }
-    local uptime, s = tonumber(shell.read("/proc/uptime"):match "%S+"), rec:head(1)[1]
-    assert.near(uptime, s.clocks.boottime, 10)
+    local function uptime() -- cut to hundredths
+      return tonumber(shell.read("/proc/uptime"):match "%S+")
+    end
+    local command, before = { workload.compile "threads", 5 }, uptime()
+    local s = recorder.record({ command = command, clocks = { "boot", "tsc" } }):head(1)[1]
+    assert.is_true(before <= s.clocks.boottime and s.clocks.boottime <= uptime() + 0.01)
     assert.truthy(s.clocks.tsc)
   end)
 end)
@@ -325,8 +344,12 @@ describe("perfclock record", function()
 
   it("keeps a status line on a terminal", function()
     need.events()
-    local line = shell.line { "perfclock", "record", "-o", shell.temp_path(), "sleep", "0.4" }
-    local screen = shell.check { need.tool "script", "-qec", line, "/dev/null" }
+    -- The log begins with the command line, which the brackets keep from matching.
+    local log, wait =
+      shell.temp_path "log", 'until grep -q "recordin[g]:" "$0"; do sleep 0.05; done'
+    local line =
+      shell.line { "perfclock", "record", "-o", shell.temp_path(), "sh", "-c", wait, log }
+    local screen = shell.check({ need.tool "script", "-qefc", line, log }, { timeout = 60 })
     assert.matches("\rrecording: %d+ samples? in .*\r\27%[Kperfclock: recorded", screen)
   end)
 end)

@@ -1,6 +1,7 @@
 local Terminal = require "spec.support.terminal"
 local build = require "spec.support.build"
 local help = require "perfclock.repl.help"
+local recorder = require "spec.support.recorder"
 local shell = require "spec.support.shell"
 local shop = require "spec.support.shop"
 
@@ -120,12 +121,20 @@ describe("perfclock repl, in a terminal", function()
 
   it("stops compiled loops again and again, and drops a line, on Ctrl-C", function()
     start()
+    local pid = enter('io.open("/proc/self/stat"):read "*n"', "\n%d+\n>$"):match "(%d+)\n>$"
+    local function user_ticks()
+      local stat = shell.read("/proc/" .. pid .. "/stat")
+      return tonumber(stat:match(".*%)" .. (" %S+"):rep(11) .. " (%d+)"))
+    end
     enter("local n = 0", "= 0\n>$")
     local loops =
       { "while true do end", "while true do n = n + 1 end", "repeat rec:count() until false" }
     for index, loop in ipairs(loops) do
       enter(("print(%d) %s"):format(index, loop), ("\n%d$"):format(index))
-      shell.run { "sleep", "0.1" }
+      local began = user_ticks()
+      recorder.await(function()
+        return user_ticks() >= began + 5
+      end)
       terminal:press "C-c"
       terminal:await "interrupted\n>$"
     end

@@ -3,6 +3,7 @@ local ffi = require "ffi"
 local need = require "spec.support.need"
 local perf = require "spec.support.perf"
 local perfclock = require "perfclock"
+local recorder = require "spec.support.recorder"
 local schedule = require "spec.support.schedule"
 local shell = require "spec.support.shell"
 local shop = require "spec.support.shop"
@@ -190,22 +191,18 @@ end)
 describe("a thread that spins, sleeps and spins", function()
   local function readings(output)
     local list = {}
-    for seconds, fraction, cpu_ns in output:gmatch "(%d+)(%d%d%d%d%d%d%d%d%d) (%d+)" do
+    for seconds, fraction, cpu_ns, on_cpu_ns in
+      output:gmatch "(%d+)(%d%d%d%d%d%d%d%d%d) (%d+) (%d+)"
+    do
       local wall_ns = ffi.new("int64_t", tonumber(seconds)) * 1e9 + tonumber(fraction)
-      list[#list + 1] = { wall_ns = wall_ns, cpu = cpu_ns / 1e9 }
+      list[#list + 1] = { wall_ns = wall_ns, cpu = cpu_ns / 1e9, on_cpu = on_cpu_ns / 1e9 }
     end
     return unpack(list)
   end
 
-  -- The seconds that the machine has spent in interrupts, or held back by its hypervisor.
-  local function withheld()
-    local irq, soft, steal = shell.read("/proc/stat"):match(("%S+ +"):rep(6) .. "(%d+) (%d+) (%d+)")
-    return (irq + soft + steal) / 100
-  end
-
   local withheld_before
   before_each(function()
-    withheld_before = withheld()
+    withheld_before = recorder.withheld()
   end)
 
   -- A thread's CPU clock counts each switch itself, and stands still while time is withheld, which
@@ -217,7 +214,7 @@ describe("a thread that spins, sleeps and spins", function()
       switches = switches + 1
     end
     local least = used - switches * SWITCH_COST - 1e-3
-    local most = used + withheld() - withheld_before + 3 * TICK
+    local most = used + recorder.withheld() - withheld_before + 3 * TICK
     local complaint = ("ran for %g s, not %g to %g"):format(row.running, least, most)
     assert(row.running > least and row.running < most, complaint)
   end
@@ -239,15 +236,21 @@ describe("a thread that spins, sleeps and spins", function()
     check_running(rec, spin, start, asleep)
 
     local sleep = measure(asleep.wall_ns, awake.wall_ns)
-    assert.near(awake.cpu - asleep.cpu, sleep.running, 1e-3)
+    assert.near(awake.on_cpu - asleep.on_cpu, sleep.running, 1e-3)
     assert.is_true(sleep.blocked >= 0.299)
 
-    local middle_ns = asleep.wall_ns + 150e6
+    local middle_ns
+    for switch in rec:records { type = "switch", from = asleep.wall_ns } do
+      if switch.out and not switch.preempted then
+        middle_ns = middle_ns or switch.wall_ns + 150e6
+      end
+    end
     assert.near(0.1, measure(middle_ns, middle_ns + 100e6).blocked, 1e-6)
     local late = measure(middle_ns, done.wall_ns)
     check_running(rec, late, awake, done)
     local until_awake = measure(middle_ns, awake.wall_ns)
-    local asleep_for = tonumber(awake.wall_ns - middle_ns) / 1e9 - until_awake.preempted
+    local not_asleep = until_awake.preempted + until_awake.running
+    local asleep_for = tonumber(awake.wall_ns - middle_ns) / 1e9 - not_asleep
     assert.near(asleep_for, late.blocked + (late.runnable or 0), 1e-3)
     return late
   end
@@ -286,24 +289,17 @@ describe("a thread that spins, sleeps and spins", function()
   end)
 
   it("is seen asleep in a flight recorder's recent past", function()
-    need.events()
-    local options = { command = { "sleep", "60" }, offcpu = true, keep = "10s", quiet = true }
-    local live = assert(perfclock.live(options))
-    finally(function()
-      live:close()
-    end)
-    shell.check { "sleep", "0.4" }
+    local live = recorder.live { command = { "sleep", "60" }, offcpu = true, keep = "1m" }
+    recorder.await_state(live.pid, "S")
+    recorder.sleep(0.2)
     assert.is_true(live:recent():threads()[1].blocked > 0.1)
   end)
 
   it("is accounted for over the whole span of a poll", function()
-    need.events()
-    local options = { command = { "sleep", "60" }, offcpu = true, quiet = true }
-    local live = assert(perfclock.live(options))
-    finally(function()
-      live:close()
-    end)
-    shell.check { "sleep", "0.5" }
+    local live = recorder.live { command = { "sleep", "60" }, offcpu = true, keep = "1m" }
+    recorder.await_state(live.pid, "S")
+    recorder.sleep(0.2)
+    live:recent() -- which waits for the recorder to catch up
     local view = live:poll()
     local row = view:threads()[1]
     local sum = row.running + row.preempted + row.blocked + row.unknown + row.absent

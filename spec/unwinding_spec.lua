@@ -172,7 +172,7 @@ describe("DWARF stacks", function()
 
   for _, protection in ipairs { "none", "standard" } do
     it("are unwound for aarch64, with branch protection " .. protection, function()
-      local program = shell.temp_path "snapshot"
+      local program, sysroot = shell.temp_path "snapshot", build.root .. "/build/tools/aarch64"
       shell.check {
         need.tool "aarch64-linux-gnu-gcc",
         WORKLOADS .. "snapshot_aarch64.c",
@@ -183,6 +183,8 @@ describe("DWARF stacks", function()
         "-Wl,--build-id",
         "-o",
         program,
+        -- Debian's cross-compiler can be installed without a C library; `make tools` unpacks one.
+        shell.exists(sysroot) and "--sysroot=" .. sysroot or nil,
       }
       local snapshot = shell.check { need.tool "qemu-aarch64", "-cpu", "max", program }
       local words, registers = require("ffi").cast("const uint64_t *", snapshot), {}

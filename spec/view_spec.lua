@@ -2,6 +2,7 @@ local build = require "spec.support.build"
 local cjson = require "cjson"
 local ffi = require "ffi"
 local perfclock = require "perfclock"
+local recorder = require "spec.support.recorder"
 local shell = require "spec.support.shell"
 local shop = require "spec.support.shop"
 
@@ -18,14 +19,6 @@ local function many(count)
     }
   end
   return file
-end
-
-local function count_entries(folder)
-  local count = 0
-  for _ in require("lfs").dir(folder) do
-    count = count + 1
-  end
-  return count
 end
 
 describe("a sample #portable", function()
@@ -208,20 +201,16 @@ describe("a process", function()
     shop.open(file):count()
     collectgarbage()
     collectgarbage()
-    local threads, descriptors = count_entries "/proc/self/task", count_entries "/proc/self/fd"
+    local threads, descriptors = recorder.count_threads(), recorder.count_descriptors()
     local rec = shop.open(file)
     local loop = rec:samples()
     for _ = 1, 10000 do
       loop()
     end
-    assert.equal(threads + 1, count_entries "/proc/self/task")
+    assert.equal(threads + 1, recorder.count_threads())
     rec:close()
-    assert.equal(descriptors, count_entries "/proc/self/fd")
-    -- The kernel lists a thread for a moment after it has been joined.
-    local deadline = os.time() + 5
-    repeat
-    until count_entries "/proc/self/task" == threads or os.time() > deadline
-    assert.equal(threads, count_entries "/proc/self/task")
+    assert.equal(descriptors, recorder.count_descriptors())
+    assert.equal(threads, recorder.count_threads())
   end)
 
   it("can end in mid-loop", function()

@@ -3,6 +3,7 @@
 // Each step is a list: the name of an action below, and its arguments. Prints, as JSON, each step's
 // result, the pages' errors, and what they requested besides themselves.
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
@@ -25,10 +26,14 @@ const browser = spawn(process.argv[2], FLAGS, {
 const report = { results: [], errors: [], requests: [] };
 const replies = new Map();
 let sessionId;
+const loaded = new Set();
 let onLoad;
 
 const EVENTS = {
-  "Page.loadEventFired": () => onLoad?.(),
+  "Page.lifecycleEvent": ({ name, loaderId }) => {
+    if (name === "load") loaded.add(loaderId);
+    onLoad?.();
+  },
   "Page.javascriptDialogOpening": ({ message }) => {
     report.errors.push(`dialog: ${message}`);
     send("Page.handleJavaScriptDialog", { accept: false });
@@ -91,11 +96,13 @@ const ACTIONS = {
     await send("Emulation.setEmulatedMedia", {
       features: [{ name: "prefers-color-scheme", value: theme }],
     });
-    const loaded = new Promise((resolve) => {
-      onLoad = resolve;
-    });
-    await send("Page.navigate", { url: pathToFileURL(path).href });
-    await loaded;
+    // By its loader, since the blank page that came first may report its own load late.
+    const { loaderId } = await send("Page.navigate", { url: pathToFileURL(path).href });
+    while (!loaded.has(loaderId)) {
+      await new Promise((resolve) => {
+        onLoad = resolve;
+      });
+    }
   },
   async drag(selector, from, to) {
     await mouse("mousePressed", selector, from, 1);
@@ -128,6 +135,7 @@ try {
   const { targetId } = await send("Target.createTarget", { url: "about:blank" });
   ({ sessionId } = await send("Target.attachToTarget", { targetId, flatten: true }));
   for (const domain of ["Page", "Runtime", "Log", "Network"]) await send(`${domain}.enable`);
+  await send("Page.setLifecycleEventsEnabled", { enabled: true });
   for (const [action, ...values] of JSON.parse(readFileSync(0, "utf8"))) {
     report.results.push((await ACTIONS[action](...values)) ?? false);
     await evaluate("new Promise(requestAnimationFrame)");
@@ -135,5 +143,6 @@ try {
   console.log(JSON.stringify(report));
 } finally {
   sessionId = undefined;
-  await send("Browser.close");
+  // The browser may be gone before it has replied.
+  await Promise.race([send("Browser.close"), once(browser, "exit")]);
 }

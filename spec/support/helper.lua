@@ -2,12 +2,18 @@
 local build = require "spec.support.build"
 local busted = require "busted"
 local need = require "spec.support.need"
+local recorder = require "spec.support.recorder"
 local shell = require "spec.support.shell"
 
 build.activate()
 
 busted.subscribe({ "test", "start" }, function(spec)
   need.skip = spec.env and spec.env.pending or need.skip
+  return nil, true
+end)
+
+busted.subscribe({ "test", "end" }, function()
+  recorder.clean_up()
   return nil, true
 end)
 

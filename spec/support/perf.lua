@@ -13,6 +13,17 @@ function perf.run(arguments, options)
   return shell.check(shell.join(isolated, cache, arguments), options)
 end
 
+local may_lock_memory
+
+-- A ring that holds a whole workload's records loses none, however long perf is kept from it.
+local function ample_ring(flags)
+  if may_lock_memory == nil then
+    local trial = { "perf", "record", "-NB", "--no-bpf-event", "-e", "dummy:u", "-m", "16M", "-o" }
+    may_lock_memory = select(3, shell.run(shell.join(trial, { shell.temp_path(), "true" }))) == 0
+  end
+  return may_lock_memory and { "-m", shell.line(flags):find "dwarf" and "16M" or "4M" } or {}
+end
+
 local recordings = {}
 
 --- Records `command` with `perf record FLAGS`, once a run for the same arguments, so do not change
@@ -25,7 +36,7 @@ function perf.record(flags, command)
     local reach = not need.events() and { "--user-callchains" } or {}
     local path = shell.temp_path "perf.data"
     local record = { "record", "-q", "--no-bpf-event", "-N", "-o", path }
-    recordings[key] = { path, (perf.run(shell.join(record, reach, arguments))) }
+    recordings[key] = { path, (perf.run(shell.join(record, reach, ample_ring(flags), arguments))) }
   end
   return unpack(recordings[key])
 end

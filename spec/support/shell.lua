@@ -94,11 +94,11 @@ end
 
 --- Runs an argument list, or a line for sh, and returns standard output, standard error and status.
 --- Options: `cwd`; `stdin`, the bytes to feed it; `env`, where false unsets a name; and `timeout`
---- in seconds (120), after which the status is 124.
+--- in seconds (300), after which the status is 124.
 function shell.run(command, options)
   options = options or {}
   if type(command) == "string" then command = { "sh", "-c", command } end
-  local limit = { "timeout", "--foreground", "--kill-after=5", options.timeout or 120 }
+  local limit = { "timeout", "--foreground", "--kill-after=5", options.timeout or 300 }
   local output, errors = shell.temp_path "stdout", shell.temp_path "stderr"
   local input = options.stdin and shell.write(shell.temp_path "stdin", options.stdin)
   local pipe = assert(

@@ -9,8 +9,12 @@
 
 static volatile unsigned long sink;
 
+// A long chain of slow steps, since a processor takes interrupts at few places in a short loop.
 static inline __attribute__((always_inline)) unsigned long mix(unsigned long value) {
-    return value * 31 + (value >> 7) + sink;
+    value += sink;
+#pragma GCC unroll 16
+    for (int step = 0; step < 16; step++) value = value * value + (value >> 7);
+    return value;
 }
 
 static inline __attribute__((always_inline)) void stir(long turns) {
@@ -18,12 +22,11 @@ static inline __attribute__((always_inline)) void stir(long turns) {
 }
 
 NOINLINE void hash_rows(void) {
-    long end = thread_microseconds() + 30000;
-    while (thread_microseconds() < end) stir(20000);
+    for (struct budget budget = budget_of(30); budget_lasts(&budget);) stir(2000);
 }
 
 NOINLINE int compare_rows(const void *left, const void *right) {
-    stir(100);
+    stir(4);
     return *(const int *)left - *(const int *)right;
 }
 
@@ -36,7 +39,8 @@ NOINLINE void sort_rows(void) {
 
 NOINLINE void watch_clock(void) {
     struct timespec now;
-    for (int turn = 0; turn < 500000; turn++) clock_gettime(CLOCK_MONOTONIC, &now);
+    for (struct budget budget = budget_of(20); budget_lasts(&budget);)
+        for (int turn = 0; turn < 5000; turn++) clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
 NOINLINE void on_signal(int number) {
@@ -59,7 +63,7 @@ NOINLINE void with_scratch(size_t size) {
 }
 
 NOINLINE void descend(int levels) {
-    volatile char padding[256];
+    volatile char padding[192];
     padding[0] = 1;
     if (levels)
         descend(levels - 1);

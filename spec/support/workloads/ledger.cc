@@ -34,8 +34,8 @@ template <typename Key> class Ledger : public Report {
 int main() {
     bank::Ledger<std::string> ledger;
     bank::Report *volatile report = &ledger;
-    long end = thread_microseconds() + 100000, sum = 0;
-    while (thread_microseconds() < end) {
+    long sum = 0;
+    for (budget time = budget_of(100); budget_lasts(&time);) {
         for (long entry = 0; entry < 2000; entry++)
             ledger.post(std::to_string(entry * 7919), entry);
         sum += report->total();

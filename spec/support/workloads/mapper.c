@@ -1,5 +1,6 @@
-// mapper COUNT: maps COUNT separate pages of code, and one over the middle of its own program;
-// waits half a second; and then takes 50 page faults in `touch`.
+// mapper COUNT PATH: maps COUNT separate pages of code, and one over the middle of its own program;
+// creates PATH; waits for a byte of input; and then takes 50 page faults in `touch`.
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -22,14 +23,15 @@ static char *map(void *place, long pages, int protection) {
 }
 
 int main(int argc, char **argv) {
-    long count = argc > 1 ? atol(argv[1]) : 1;
+    if (argc < 3) return 2;
+    long count = atol(argv[1]);
     char *room = map(NULL, 2 * count, PROT_NONE);
     for (long index = 0; index < count; index++) {
         map(room + 2 * index * PAGE, 1, PROT_READ | PROT_EXEC);
         if (index % 500 == 0) usleep(1000);
     }
     map(padding, 1, PROT_READ | PROT_EXEC);
-    usleep(500000);
+    if (creat(argv[2], 0600) < 0 || read(STDIN_FILENO, &(char){0}, 1) != 1) return 1;
     touch(map(NULL, FAULTS, PROT_READ | PROT_WRITE));
     return 0;
 }
