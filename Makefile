@@ -52,7 +52,7 @@ $(CORE): $(OBJECTS)
 
 $(BUILD)/objects/%.o: csrc/%.c
 	@mkdir -p $(@D)
-	$(CC) $(REQUIRED_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(REQUIRED_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT '$$(BUILD)/objects/$*.o' -c -o $@ $<
 
 # The core carries its own FFI declarations, so they cannot drift from it.
 $(BUILD)/objects/declarations.o: csrc/perfclock.h $(wildcard csrc/public/*.h)

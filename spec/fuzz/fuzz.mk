@@ -23,5 +23,3 @@ fuzz: ## fuzz under ASan and UBSan; takes FUZZ_TARGET=reader FUZZ_SECONDS=60
 $(BUILD)/%.fuzzer: spec/fuzz/%.c $(OBJECTS)
 	$(CC) $(REQUIRED_CFLAGS) -Werror -Wno-missing-prototypes $(CFLAGS) -fsanitize=fuzzer \
 	  -o $@ $^ $(LIBRARIES)
-
-.SECONDARY: $(OBJECTS)
