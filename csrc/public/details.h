@@ -106,14 +106,9 @@ uint32_t perfclock_event_field_count(const perfclock_event *event);
 void perfclock_recording_describe_file(const perfclock_recording *recording,
                                        perfclock_values *values);
 
-// One value of a tracepoint's field, ready for Lua.
-typedef struct perfclock_slot {
-    double number;    // if it is an integer and `length` is 0
-    const char *text; // or "0x...", for a pointer and for an integer that a double cannot hold
-    uint32_t length;
-    char room[36];
-} perfclock_slot;
-
-// Fills a slot for each of the tracepoint's own fields, and for each element of those that are
-// arrays, which must have fixed sizes. Text lasts as long as the row. False unless all are there.
-bool perfclock_row_fill_slots(const perfclock_row *row, perfclock_slot *slots);
+// A sample's raw data, if it is in this machine's byte order and has at least `size` bytes; or
+// NULL.
+const uint8_t *perfclock_row_raw(const perfclock_row *row, uint32_t size);
+// The length of the text in one of a tracepoint's fields, which lasts as long as the row; -1 if it
+// lies beyond the raw data.
+int32_t perfclock_row_field_text(const perfclock_row *row, uint32_t index, const char **text);

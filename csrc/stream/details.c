@@ -29,7 +29,7 @@ static const struct tracepoint *tracepoint_of(const perfclock_row *row) {
                                                                             : NULL;
 }
 
-static inline struct cursor raw_of(const perfclock_row *row) {
+ALWAYS_INLINE struct cursor raw_of(const perfclock_row *row) {
     struct record record = row_record(row);
     return sample_raw(row->event->attr, &record);
 }
@@ -47,34 +47,17 @@ static bool describe_fields(const perfclock_row *row, bool common, perfclock_val
     return true;
 }
 
-static inline void fill_number(perfclock_slot *slot, uint64_t number, perfclock_value_kind kind) {
-    const uint64_t exact = UINT64_C(1) << 53;
-    bool fits = kind == PERFCLOCK_VALUE_SIGNED ? number + exact <= 2 * exact : number <= exact;
-    slot->number = (double)(int64_t)number;
-    slot->length = 0;
-    if (kind != PERFCLOCK_VALUE_ADDRESS && fits) return;
-    slot->text = slot->room;
-    slot->length = (uint32_t)perfclock_address_text(number, slot->room);
+const uint8_t *perfclock_row_raw(const perfclock_row *row, uint32_t size) {
+    if (UNLIKELY(!tracepoint_of(row) || row->event->attr->swapped)) return NULL;
+    struct cursor raw = raw_of(row);
+    return cursor_take(&raw, size);
 }
 
-bool perfclock_row_fill_slots(const perfclock_row *row, perfclock_slot *slot) {
-    const struct tracepoint *tracepoint = tracepoint_of(row);
-    if (!tracepoint) return false;
-    struct cursor raw = raw_of(row);
-    const perfclock_field *field = tracepoint->fields, *end = field + tracepoint->field_count;
-    for (; field < end; field++) {
-        struct cursor bytes = field_bytes(field, raw);
-        if (UNLIKELY(bytes.overrun)) return false;
-        if (field->kind == PERFCLOCK_FIELD_TEXT) {
-            struct text text = cursor_text(&bytes, cursor_left(&bytes));
-            slot->text = text.start;
-            slot++->length = (uint32_t)text.length;
-            continue;
-        }
-        while (cursor_left(&bytes) >= field->width)
-            fill_number(slot++, field_take_integer(field, &bytes), field_number_kind(field));
-    }
-    return true;
+int32_t perfclock_row_field_text(const perfclock_row *row, uint32_t index, const char **text) {
+    perfclock_value value;
+    if (!field_read(&row->event->tracepoint->fields[index], raw_of(row), &value)) return -1;
+    *text = value.text;
+    return (int32_t)value.number;
 }
 
 void perfclock_row_describe(const perfclock_row *row, perfclock_values *values) {

@@ -5,7 +5,7 @@
 #include "perfclock.h"
 
 // The first record in the row's bytes.
-static inline struct record row_record(const perfclock_row *row) {
+ALWAYS_INLINE struct record row_record(const perfclock_row *row) {
     struct record record =
         record_peek(cursor_over(row->record, row->size, row->event->attr->swapped));
     record.size = MIN(record.size, row->size);

@@ -5,6 +5,7 @@ local core = require "perfclock.core"
 local ffi = require "ffi"
 
 local C = core.C
+local setmetatable = setmetatable
 
 local loops = {}
 

@@ -1,6 +1,7 @@
 -- One open recording, which any number of views share.
 local core = require "perfclock.core"
 local ffi = require "ffi"
+local new_table = require "table.new"
 local spelling = require "perfclock.spelling"
 local text = require "perfclock.text"
 local zones = require "perfclock.time.zone"
@@ -93,7 +94,7 @@ function Recording.new(handle, path, zone, options)
     options = options,
     zone = zone,
     closed = false,
-    names = {},
+    names = new_table(1024, 0), -- an array in spite of its gaps, and so quick to look in
     frames = {},
     plans = {},
     passes = setmetatable({}, { __mode = "k" }),

@@ -10,7 +10,10 @@ local values = require "perfclock.values"
 local zones = require "perfclock.time.zone"
 
 local C = core.C
-local band = require("bit").band
+-- Compiled code takes a local function for a constant, and must look any other up.
+local band, tonumber = require("bit").band, tonumber
+local address, name_of = values.address, require("perfclock.recording").name
+local symbol_id = C.perfclock_row_symbol_id
 
 ---A field that was not recorded is nil.
 ---@class perfclock.Sample
@@ -127,7 +130,7 @@ function get.cpu(row)
 end
 
 function get.comm(row, recording)
-  if row.comm ~= nil then return (recording:name(row.comm)) end
+  if row.comm ~= nil then return (name_of(recording, row.comm)) end
 end
 
 function get.host(_, recording)
@@ -135,7 +138,7 @@ function get.host(_, recording)
 end
 
 function get.event(row, recording)
-  if row.type == SAMPLE then return (recording:name(row.event.name)) end
+  if row.type == SAMPLE then return (name_of(recording, row.event.name)) end
 end
 
 function get.period(row)
@@ -155,7 +158,7 @@ end
 -- Where -------------------------------------------------------------------------------------------
 
 function get.ip(row)
-  if band(row.has, HAS_IP) ~= 0 then return (values.address(row.ip)) end
+  if band(row.has, HAS_IP) ~= 0 then return (address(row.ip)) end
 end
 
 function get.ip64(row)
@@ -163,7 +166,7 @@ function get.ip64(row)
 end
 
 function get.addr(row)
-  if band(row.has, HAS_ADDR) ~= 0 then return (values.address(C.perfclock_row_addr(row))) end
+  if band(row.has, HAS_ADDR) ~= 0 then return (address(C.perfclock_row_addr(row))) end
 end
 
 function get.addr64(row)
@@ -172,12 +175,14 @@ end
 
 function get.sym(row, recording, batch, index)
   if band(row.has, HAS_IP) == 0 then return nil end
-  return recording.names[C.perfclock_row_symbol_id(row, batch.count - index)]
-    or recording:name(C.perfclock_row_frame(row).symbol)
+  return recording.names[symbol_id(row, batch.count - index)]
+    or name_of(recording, C.perfclock_row_frame(row).symbol)
 end
 
 function get.dso(row, recording)
-  if band(row.has, HAS_IP) ~= 0 then return (recording:name(C.perfclock_row_frame(row).object)) end
+  if band(row.has, HAS_IP) ~= 0 then
+    return (name_of(recording, C.perfclock_row_frame(row).object))
+  end
 end
 
 function get.offset(row)
