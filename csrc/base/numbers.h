@@ -18,6 +18,15 @@ ALWAYS_INLINE void prefetch(const void *address) {
     __asm__ volatile("");
 }
 
+// The same for memory that is about to be written, and that another core may have read last.
+ALWAYS_INLINE void prefetch_to_write(const void *address) {
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw (%0)" : : "r"(address)); // gcc would want a flag for the builtin
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 #define NS_PER_SECOND INT64_C(1000000000)
 #define KIB(count) ((size_t)(count) << 10)
 #define MIB(count) ((size_t)(count) << 20)

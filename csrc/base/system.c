@@ -59,6 +59,11 @@ bool file_write(int descriptor, const void *bytes, size_t size) {
     return true;
 }
 
+unsigned processor_count(void) {
+    cpu_set_t allowed; // which is too small only where there are more
+    return sched_getaffinity(0, sizeof allowed, &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
+}
+
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     sigset_t all, before;
     sigfillset(&all);

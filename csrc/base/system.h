@@ -16,5 +16,7 @@ bool file_load(const char *path, size_t limit, struct buffer *contents);
 ssize_t file_read_at(int descriptor, void *bytes, size_t size, uint64_t offset);
 bool file_write(int descriptor, const void *bytes, size_t size);
 
+// How many processors this thread may run on.
+unsigned processor_count(void);
 // Starts a thread that takes no signals, so that they reach the program's own thread.
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

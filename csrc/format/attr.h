@@ -49,5 +49,10 @@ static inline bool attr_samples(const struct attr *attr, uint64_t sample_type_bi
     return attr->fields.sample_type & sample_type_bits;
 }
 
+// Whether its records hold readings of another clock.
+static inline bool attr_reads_clocks(const struct attr *attr) {
+    return attr->is_clock_reference || attr->has_extra_clock;
+}
+
 // The flag at this position among the bit fields, for those newer than the system's header.
 bool attr_flag(const struct attr *attr, unsigned position);

@@ -50,11 +50,16 @@ ALWAYS_INLINE uint64_t catalog_id_of(const struct catalog *catalog, const struct
     return record_word(record, record->size - first->trailer.id);
 }
 
+// The attr that a record of the kernel's belongs to; NULL if its id is none of theirs.
+ALWAYS_INLINE const struct attr *catalog_owner_of(const struct catalog *catalog,
+                                                  const struct record *record) {
+    if (catalog->attrs.count == 1) return catalog->attrs.items[0];
+    return map_get(&catalog->attr_by_id, catalog_id_of(catalog, record), 0);
+}
+
 // The attr that lays out a record: the first one, unless its id says otherwise. There must be one.
 ALWAYS_INLINE const struct attr *catalog_attr_of(const struct catalog *catalog,
                                                  const struct record *record) {
-    const struct attr *first = catalog->attrs.items[0];
-    if (catalog->attrs.count == 1 || record->type >= RECORD_ATTR) return first;
-    const struct attr *attr = map_get(&catalog->attr_by_id, catalog_id_of(catalog, record), 0);
-    return attr ? attr : first;
+    const struct attr *attr = record->type < RECORD_ATTR ? catalog_owner_of(catalog, record) : NULL;
+    return attr ? attr : catalog->attrs.items[0];
 }

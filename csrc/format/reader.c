@@ -29,6 +29,12 @@ enum reader_step reader_fail(const struct reader *reader, const char *cause,
     return READER_FAILED;
 }
 
+void reader_seek(struct reader *reader, uint64_t offset) {
+    reader->outer.rest.at = reader->outer.rest.end;
+    reader->input.offset = offset;
+    reader->ended = false;
+}
+
 // Moves what is left to the front, and returns room for READ_SIZE more bytes.
 static char *window_make_room(struct reader_window *window, bool swapped) {
     size_t left = cursor_left(&window->rest);

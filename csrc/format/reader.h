@@ -50,11 +50,17 @@ struct reader {
 enum reader_step reader_next_slowly(struct reader *reader, struct record *record, bool wait,
                                     perfclock_error *error);
 
+// What is in memory after the latest record. A caller may take whole records of the kernel's from
+// its front.
+ALWAYS_INLINE struct cursor *reader_rest(struct reader *reader) {
+    return reader->unpacking ? &reader->inner.rest : &reader->outer.rest;
+}
+
 // Gives the next record, whose bytes last until the next call. Without `wait`, a pipe is read only
 // if that will not block. An error is a phrase to follow the path.
 ALWAYS_INLINE enum reader_step reader_next(struct reader *reader, struct record *record, bool wait,
                                            perfclock_error *error) {
-    struct cursor *rest = reader->unpacking ? &reader->inner.rest : &reader->outer.rest;
+    struct cursor *rest = reader_rest(reader);
     struct record next = record_peek(*rest);
     if (LIKELY(next.type - 1 < RECORD_ATTR && next.size >= RECORD_HEADER_SIZE &&
                next.size <= cursor_left(rest))) {
@@ -69,6 +75,8 @@ ALWAYS_INLINE enum reader_step reader_next(struct reader *reader, struct record 
     return step;
 }
 
+// Goes on from a later record of a file that is not being unpacked.
+void reader_seek(struct reader *reader, uint64_t offset);
 // Sets the error for damage in the latest record, and returns READER_FAILED.
 enum reader_step reader_fail(const struct reader *reader, const char *cause,
                              perfclock_error *error);

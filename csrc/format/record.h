@@ -36,12 +36,20 @@ ALWAYS_INLINE struct record record_peek(struct cursor cursor) {
     return record;
 }
 
+// Each record's place follows from the size of the last, so a walk would wait for memory at each.
+ALWAYS_INLINE void record_prefetch_later(const struct record *record) {
+    enum { AHEAD = 1024, CACHE_LINE = 64 };
+    uintptr_t later = (uintptr_t)record->bytes + AHEAD; // perhaps beyond the records
+    for (size_t line = 0; line < 3; line++) prefetch((const void *)(later + line * CACHE_LINE));
+}
+
 // Steps over the next record. False at the end, and if what is there is no whole record.
 ALWAYS_INLINE bool record_next(struct cursor *cursor, struct record *record) {
     *record = record_peek(*cursor);
     if (UNLIKELY(record->size < RECORD_HEADER_SIZE || record->size > cursor_left(cursor)))
         return false;
     cursor->at += record->size;
+    record_prefetch_later(record);
     return true;
 }
 

@@ -23,6 +23,15 @@ bool batch_hold_space(struct batch *batch, struct space *space);
 // Takes a share of all that `other` holds, so that its rows can be copied here.
 bool batch_hold_all(struct batch *batch, const struct batch *other);
 
+// Asks for the memory of a row that will soon be added.
+ALWAYS_INLINE void batch_prefetch_room(const struct batch *batch) {
+    enum { AHEAD = 12 };
+    const perfclock_row *row =
+        &batch->public.rows[MIN(batch->public.count + AHEAD, BATCH_ROWS - 1)];
+    prefetch_to_write(row);
+    prefetch_to_write(&row->record);
+}
+
 static inline bool batch_is_full(const struct batch *batch) {
     return batch->public.count == BATCH_ROWS || batch->record_bytes >= BATCH_RECORD_BYTES ||
            batch->blocks.count >= BATCH_BLOCKS;

@@ -212,6 +212,7 @@ ALWAYS_INLINE bool decode_ready_in_order(struct decoder *decoder, struct batch *
             decoder->late += record.type == RECORD_SAMPLE;
 
         perfclock_row *row = &batch->public.rows[batch->public.count];
+        batch_prefetch_room(batch);
         row->event = recording->events.items[entry.attr_index];
         row->record = record.bytes;
         row->size = (uint32_t)record.size;

@@ -112,11 +112,19 @@ bool recording_start_stream(perfclock_recording *recording, struct record_source
     return recording_settle(recording, error);
 }
 
+// Scripts read a tracepoint for its fields, and seldom for its address.
+static bool samples_code(const perfclock_recording *recording) {
+    bool code = false;
+    ARRAY_EACH (attr, &recording->catalog.attrs)
+        code |= attr_samples(*attr, PERF_SAMPLE_CALLCHAIN) || !attr_samples(*attr, PERF_SAMPLE_RAW);
+    return code;
+}
+
 bool perfclock_recording_survey(perfclock_recording *recording, perfclock_error *error) {
     if (recording->surveyed) return true;
     if (recording->closed) return error_set(error, "%s is closed", recording->path);
     // The second core is idle during a long survey, so it starts on what a script may ask for next.
-    bool guess = recording->parts.items->input.end >= LONG_SURVEY &&
+    bool guess = recording->parts.items->input.end >= LONG_SURVEY && samples_code(recording) &&
                  !library_is_prefetching(recording->library);
     if (guess) perfclock_recording_expect_symbols(recording);
     survey_file(recording);

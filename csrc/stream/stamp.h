@@ -17,6 +17,8 @@ ALWAYS_INLINE bool record_time(const struct record *record, const struct attr *a
         *time_ns = record_word(record, attr->sample.time);
         return attr->sample.time;
     }
+    *time_ns = 0;
+    if (record->type == RECORD_FINISHED_ROUND) return false; // a busy perf writes very many
     uint64_t found; // so that the caller's variables can stay in registers
     struct record copy = {record->bytes, record->size, record->type, record->misc, record->swapped};
     bool timed = record_time_of_other(copy, attr, &found);

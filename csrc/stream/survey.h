@@ -13,6 +13,8 @@ struct extent {
     bool changes_tasks, has_others; // besides samples
 };
 
+typedef ARRAY(struct extent) extent_list;
+
 enum { EXTENT_SIZE = 32768 };
 
 enum ending {
@@ -33,7 +35,7 @@ struct part {
     // By `first`, so that a merge can load each just when its time comes. Those of a compressed
     // part are in the order of the file instead, each `first` being the least from there on; and
     // there are none if its rounds are enough to order it.
-    ARRAY(struct extent) extents;
+    extent_list extents;
 };
 
 // Starts as all zeros, but for `absorbs`.
@@ -55,9 +57,30 @@ struct survey {
     perfclock_error failure; // a phrase to follow the path
 };
 
-// Takes in one record. False, with the cause in `error`, if it is damaged.
-bool survey_record(perfclock_recording *recording, struct survey *survey,
-                   const struct record *record, perfclock_error *error);
+// Takes in one record, and gives its key if it has one. False, with the cause in `error`, if it is
+// damaged.
+bool survey_keyed(perfclock_recording *recording, struct survey *survey,
+                  const struct record *record, uint64_t *key, perfclock_error *error);
+
+static inline bool survey_record(perfclock_recording *recording, struct survey *survey,
+                                 const struct record *record, perfclock_error *error) {
+    return survey_keyed(recording, survey, record, &(uint64_t){0}, error);
+}
+
+static inline void survey_sample_times(struct survey *survey, uint64_t least, uint64_t greatest) {
+    survey->first_sample_ns = MIN(survey->first_sample_ns - 1, least - 1) + 1; // 0 is none
+    survey->last_sample_ns = MAX(survey->last_sample_ns, greatest);
+}
+
+static inline void survey_round(struct survey *survey) {
+    survey->has_rounds = true;
+    survey->settled_key = survey->greatest_at_round;
+    survey->greatest_at_round = survey->greatest_key;
+}
+
+// Adds the counts of a later stretch of a file, which held only round markers and the kernel's
+// records.
+void survey_add(struct survey *survey, const struct survey *later);
 // Takes in how a reader ended, with `error` if it failed, and warns of what was found.
 void survey_end(perfclock_recording *recording, struct survey *survey, const struct part *part,
                 const struct reader *reader, enum reader_step step, const perfclock_error *error);
