@@ -1,3 +1,4 @@
+local build = require "spec.support.build"
 local builder = require "spec.support.builder"
 local naming = require "spec.support.naming"
 local need = require "spec.support.need"
@@ -255,6 +256,30 @@ describe("symbols of the kernel", function()
     local expected = naming.each_frame(perf.samples(path), "sym")
     assert.is_true(#expected > 10)
     assert.same(expected, (naming.symbols(path)))
+  end)
+
+  it("come from perf's copy of the running kernel's, if that is whole and has addresses", function()
+    need.that(need.events(), "the kernel may not be sampled")
+    local path = perf.record({ "-e", "cpu-clock:k" }, { "ls", "-lR", "/usr/include" })
+    local expected = naming.each_frame(perf.samples(path), "sym")
+    local id = perf.run({ "buildid-list", "--kernel" }):match "%x+"
+    local function names_with(copy)
+      local cache = shell.temp_dir()
+      local folder = ("%s/.build-id/%s/%s"):format(cache, id:sub(1, 2), id:sub(3))
+      shell.check { "mkdir", "-p", folder }
+      shell.write(folder .. "/kallsyms", copy)
+      local command = { build.command, "timehist", "--format={sym}", path }
+      return shell.lines(shell.check(command, { env = { PERF_BUILDID_DIR = cache } }))
+    end
+    -- As if from another boot, and with a mark on each name.
+    local marked = shell.read("/proc/kallsyms"):gsub("ffff(%x+ %a )([^\n]+)", function(head, name)
+      return "fffe" .. head .. ((name == "_stext" or name == "_etext") and "" or "@") .. name
+    end)
+    local names = table.concat(names_with(marked), "\n")
+    assert.matches("@", names)
+    assert.same(expected, shell.lines((names:gsub("@", ""))))
+    assert.same(expected, names_with(marked:sub(1, #marked / 4)))
+    assert.same(expected, names_with((marked:gsub("fffe%x+ ", ("0"):rep(16) .. " "))))
   end)
 
   it("come from a copy of kallsyms, moved to where the kernel and each module were", function()

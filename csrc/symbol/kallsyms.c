@@ -44,6 +44,10 @@ struct kallsyms {
     uint64_t wanted;   // wake the waiter once `reached` passes this
     bool ended;
 
+    // A file with the same lines for the kernel's code, from any boot, or NULL.
+    struct kallsyms *copy;
+    uint64_t code_start, code_size, copy_start;
+
     struct found recent[RECENT_SYMBOLS];
 };
 
@@ -167,7 +171,7 @@ struct kallsyms *kallsyms_new(const char *path, bool sorted) {
 }
 
 void kallsyms_prefetch(struct kallsyms *self) {
-    if (self->threaded || self->ended) return;
+    if (self->threaded || self->ended || self->copy) return;
     atomic_store(&self->stopping, false);
     self->threaded = thread_start(&self->thread, read_ahead, self);
 }
@@ -187,6 +191,7 @@ void kallsyms_rest(struct kallsyms *self) {
 void kallsyms_free(struct kallsyms *self) {
     if (!self) return;
     kallsyms_rest(self);
+    kallsyms_free(self->copy);
     if (self->text != MAP_FAILED) munmap(self->text, TEXT_LIMIT);
     symbol_table_free(&self->table);
     free(self->path);
@@ -244,6 +249,23 @@ uint64_t kallsyms_address_of(struct kallsyms *self, const char *name) {
     return line.address;
 }
 
+void kallsyms_use_copy(struct kallsyms *self, const char *path) {
+    static const char last[] = " _etext\n";
+    struct kallsyms *copy = kallsyms_new(path, true);
+    if (!copy) return;
+    struct text text = kallsyms_text(copy);
+    kallsyms_rest(copy);
+    const char *mention = memmem(text.start, copy->own_length, last, sizeof last - 1);
+    uint64_t end =
+        mention ? parse_line(start_of_line(text.start, mention), text.start + text.length).address
+                : 0;
+    self->copy_start = end ? kallsyms_address_of(copy, "_stext") : 0;
+    self->code_start = self->copy_start ? kallsyms_address_of(self, "_stext") : 0;
+    if (!self->code_start || end <= self->copy_start) return kallsyms_free(copy);
+    self->code_size = end - self->copy_start;
+    self->copy = copy;
+}
+
 static struct found search_text(struct kallsyms *self, struct names *names, uint64_t address) {
     struct text own = read_past(self, address);
     // The kernel prints every address at full width, so they compare as text.
@@ -272,6 +294,9 @@ static struct found search_text(struct kallsyms *self, struct names *names, uint
 
 const perfclock_name *kallsyms_find(struct kallsyms *self, const struct naming *naming,
                                     uint64_t address, uint64_t *offset) {
+    if (address - self->code_start < self->code_size)
+        return kallsyms_find(self->copy, naming, address - self->code_start + self->copy_start,
+                             offset);
     if (!self->sorted) return symbol_table_find(own_table(self), naming, address, offset);
     struct found *found = &self->recent[address / STRETCH % RECENT_SYMBOLS];
     if (address < found->start || address >= found->end)

@@ -11,7 +11,10 @@ struct kallsyms;
 // Reads nothing yet. `sorted` is for /proc/kallsyms; a saved copy may be in any order.
 struct kallsyms *kallsyms_new(const char *path, bool sorted);
 void kallsyms_free(struct kallsyms *self);
-// Goes on reading on a thread.
+// Has the names of the kernel's code looked up in a saved copy of this same kernel's list, which is
+// many times quicker to read. A copy that lacks addresses, or is cut short, is passed over.
+void kallsyms_use_copy(struct kallsyms *self, const char *path);
+// Goes on reading on a thread, unless there is such a copy.
 void kallsyms_prefetch(struct kallsyms *self);
 // Whether that thread has yet to get through the kernel's own symbols.
 bool kallsyms_is_prefetching(struct kallsyms *self);

@@ -28,9 +28,13 @@ bool library_is_of_running_kernel(struct library *library) {
 }
 
 static struct kallsyms *running_kallsyms(struct library *library) {
-    if (!library->running_kallsyms && library_is_of_running_kernel(library))
-        library->running_kallsyms = kallsyms_new("/proc/kallsyms", true);
-    return library->running_kallsyms;
+    if (library->running_kallsyms || !library_is_of_running_kernel(library))
+        return library->running_kallsyms;
+    struct kallsyms *running = library->running_kallsyms = kallsyms_new("/proc/kallsyms", true);
+    struct build_id id = build_id_of_notes("/sys/kernel/notes");
+    const char *copy = library_find_cached(library, &id, "kallsyms");
+    if (running && copy) kallsyms_use_copy(running, copy);
+    return running;
 }
 
 // The copy that the user gave: by name, in an archive, or in a copy of the machine's root.

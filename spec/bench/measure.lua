@@ -9,6 +9,7 @@ int clock_gettime(int clock, struct bench_time *now);
 int fork(void);
 int creat(const char *path, unsigned mode);
 int dup2(int from, int to);
+int setenv(const char *name, const char *value, int overwrite);
 int execvp(const char *program, const char **arguments);
 int wait4(int pid, int *status, int options, struct bench_usage *usage);
 void _exit(int status);
@@ -17,6 +18,9 @@ local C = ffi.C
 local CLOCK_MONOTONIC = 1
 
 local measure = {}
+
+-- Neither side finds anything in perf's cache, unless its row says so.
+local home = shell.temp_dir()
 
 local function now()
   local time = ffi.new "struct bench_time"
@@ -41,6 +45,7 @@ function measure.run(command, output)
   if pid == 0 then
     C.dup2(C.creat(output, mode), 1)
     C.dup2(C.creat(errors, mode), 2)
+    C.setenv("HOME", home, 1)
     C.execvp(arguments[0], arguments)
     C._exit(127)
   end

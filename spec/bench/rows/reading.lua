@@ -25,6 +25,16 @@ local function build_rust_peer(path)
   shell.check { "cp", folder .. "/target/release/sum-fields", path }
 end
 
+local function with_cache(row)
+  for _, side in ipairs { "ours", "peer" } do
+    local command = row[side]
+    row[side] = function(path, bench)
+      return shell.join({ "env", "HOME=" .. bench.input "home" }, command(path))
+    end
+  end
+  return row
+end
+
 return {
   inputs = {
     service = function(path, bench)
@@ -35,11 +45,20 @@ return {
     ["small.data"] = recipes.service("-c 250000 -g", 0.2),
     ["dwarf.data"] = recipes.service "-c 1000000 --call-graph dwarf",
     ["sum-fields"] = build_rust_peer,
+    -- As `perf record` leaves it by default, with a copy of the kernel's symbols.
+    home = function(path)
+      need.that(need.events(), "the kernel may not be sampled")
+      local record = "perf record -q --no-bpf-event -e cpu-clock:k -o %s ls -lR /usr/include"
+      shell.check { "mkdir", "-p", path }
+      shell.check(record:format(shell.temp_path "perf.data"), { env = { HOME = path } })
+    end,
   },
   rows = {
     recipes.time_history("timehist, flat", "flat.data", 15),
     recipes.time_history("timehist, stacks", "stacks.data", 20),
     recipes.time_history("timehist, small", "small.data", 2),
+    with_cache(recipes.time_history("timehist, flat, perf's cache", "flat.data", 15)),
+    with_cache(recipes.time_history("timehist, small, perf's cache", "small.data", 2)),
     {
       name = "for loop, counting by symbol",
       input = "flat.data",
