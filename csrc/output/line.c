@@ -272,6 +272,9 @@ static void write_each_frame(perfclock_line *line, const perfclock_row *row, str
     size_t count = MIN(calls.count, line->depth);
     if (LIKELY(line->frames_only)) {
         if (!count) return;
+        for (size_t index = 1; index < count; index++)
+            map_prefetch(&line->memo.places, calls.items[index].address,
+                         call_key(row, calls.items[index]) + step_salt(line->steps.items));
         for (size_t done = 0;
              (done += copy_calls(line, row, calls.items + done, count - done, out)) < count;)
             write_new_call(line, line->steps.items, row, calls.items[done++], true, out);
@@ -323,12 +326,13 @@ const char *perfclock_line_format(perfclock_line *line, const perfclock_row *row
     return line->out.failed ? NULL : buffer_string(&line->out);
 }
 
-void perfclock_line_rehearse(perfclock_line *line, const perfclock_row *rows, uint32_t count) {
+bool perfclock_line_rehearse(perfclock_line *line, const perfclock_row *rows, uint32_t count) {
     for (const perfclock_row *row = rows; row < rows + count; row++) {
         line_look_ahead(line, row, (size_t)(rows + count - row));
         line->out.length = 0;
         if (row_mode(row) == PERF_RECORD_MISC_USER) line_write(line, row, &line->out);
     }
+    return memo_has_room(&line->memo) && (!line->below || memo_has_room(&line->below->memo));
 }
 
 bool output_flush(struct buffer *buffer, void *file) {

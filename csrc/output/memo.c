@@ -7,6 +7,10 @@ void memo_free(struct memo *memo) {
     buffer_free(&memo->texts);
 }
 
+bool memo_has_room(const struct memo *memo) {
+    return memo->places.count < TEXTS_LIMIT * 3 / 4 && memo->texts.length < BYTES_LIMIT * 3 / 4;
+}
+
 void memo_keep(struct memo *memo, uint64_t first, uint64_t second, const char *text,
                size_t length) {
     struct buffer *texts = &memo->texts;

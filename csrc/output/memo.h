@@ -14,6 +14,8 @@ struct memo {
 };
 
 void memo_free(struct memo *memo);
+// Whether it is well short of starting again.
+bool memo_has_room(const struct memo *memo);
 void memo_keep(struct memo *memo, uint64_t first, uint64_t second, const char *text, size_t length);
 
 // Copies a text to `out` and returns its end; NULL if it is not known.

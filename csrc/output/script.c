@@ -1,8 +1,6 @@
 // Hands each row to the layout of its event, which is made when its first row comes.
 #include "output/script.h"
 
-#include "format/counters.h"
-#include "format/sample.h"
 #include "stream/recording.h"
 
 #include <stdlib.h>
@@ -17,13 +15,17 @@ layout_of(perfclock_script *script, const perfclock_event *event, const perfcloc
     return layout;
 }
 
+static inline perfclock_line *line_of_code(const struct script_layout *layout) {
+    return layout->frames ? layout->frames : layout->rest;
+}
+
 // `rows_left` counts this row and those that follow it in memory.
 static inline void write_sample(perfclock_script *script, const perfclock_event *event,
                                 const perfclock_row *row, size_t rows_left) {
     struct script_layout *layout = layout_of(script, event, row->event);
     if (UNLIKELY(!layout || !layout->fields)) return;
     struct buffer *out = &script->out;
-    perfclock_line *code = layout->frames ? layout->frames : layout->rest;
+    perfclock_line *code = line_of_code(layout);
     if (code) line_look_ahead(code, row, rows_left);
     line_write(layout->opening, row, out);
     script_append_stamp(script, layout, row, out);
@@ -35,25 +37,12 @@ static inline void write_sample(perfclock_script *script, const perfclock_event 
     line_write(layout->after_frames, row, out);
 }
 
-// perf shows a sample that read counters as one sample for each that has moved, with the distance
-// as its period.
-static void write_counters(perfclock_script *script, const perfclock_row *row) {
-    perfclock_recording *recording = row->event->recording;
-    struct record record = row_record(row);
-    struct sample sample;
-    sample_parse(row->event->attr, &record, &sample);
-    struct counters counters = counters_over(row->event->attr, sample.counters);
-    perfclock_row member = *row;
-    for (struct counter counter; counters_next(&counters, &counter);) {
-        const struct attr *attr = map_get(&recording->catalog.attr_by_id, counter.id, 0);
-        struct map_slot *latest =
-            attr ? map_insert(&script->counts, (uintptr_t)recording, counter.id) : NULL;
-        if (!latest) continue;
-        member.period = counter.value - latest->number;
-        latest->number = counter.value;
-        const perfclock_event *event = perfclock_recording_event(recording, attr->index);
-        if (member.period && event) write_sample(script, event, &member, 1);
-    }
+// perf shows a sample that read counters as one sample for each that has moved.
+static void write_members(perfclock_script *script, const perfclock_row *row) {
+    members_begin(&script->members, row);
+    for (perfclock_row share; members_next(&script->members, &share);)
+        write_sample(script, script->members.member, &share, 1);
+    script->out.failed |= script->members.failed;
 }
 
 // Its ids are those of the thread that caused it, which are 0 if the recorder made it up.
@@ -77,18 +66,31 @@ static void write_record(perfclock_script *script, const perfclock_row *row) {
 bool perfclock_script_print(perfclock_script *script, const perfclock_row *rows, uint32_t count,
                             void *file) {
     for (const perfclock_row *row = rows; row < rows + count; row++) {
-        const struct attr *attr = row->event->attr;
         if (UNLIKELY(!row_is_sample(row)))
             write_record(script, row);
-        else if (UNLIKELY(attr_samples(attr, PERF_SAMPLE_READ)) &&
-                 attr->fields.read_format & PERF_FORMAT_ID)
-            write_counters(script, row);
+        else if (UNLIKELY(event_reads_counters(row->event)))
+            write_members(script, row);
         else
             write_sample(script, row->event, row, (size_t)(rows + count - row));
         if (UNLIKELY(script->out.length >= OUTPUT_FLUSH_SIZE) && !output_flush(&script->out, file))
             return false;
     }
     return output_flush(&script->out, file);
+}
+
+bool perfclock_script_rehearse(perfclock_script *script, const perfclock_row *rows,
+                               uint32_t count) {
+    bool has_room = true;
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        const perfclock_event *event = rows[first].event;
+        while (end < count && rows[end].event == event) end++;
+        const struct script_layout *layout = layout_of(script, event, event);
+        // The width of a data source depends on those before it.
+        if (layout && layout->fields & PERFCLOCK_SCRIPT_IP &&
+            (layout->frames || !(layout->fields & PERFCLOCK_SCRIPT_DATA_SRC)))
+            has_room &= perfclock_line_rehearse(line_of_code(layout), rows + first, end - first);
+    }
+    return has_room;
 }
 
 perfclock_script *perfclock_script_new(perfclock_zone *zone,
@@ -107,7 +109,7 @@ void perfclock_script_free(perfclock_script *script) {
     }
     map_free(&script->layouts);
     map_free(&script->printers);
-    map_free(&script->counts);
+    members_free(&script->members);
     buffer_free(&script->out);
     free(script);
 }

@@ -4,15 +4,16 @@
 #include "base/text.h"
 #include "format/print_text.h"
 #include "output/line.h"
+#include "query/members.h"
 
 struct perfclock_script {
     perfclock_script_options options;
     perfclock_zone *zone;
     struct map layouts;  // (the event that is named, the one that was sampled) -> script_layout
     struct map printers; // recording -> struct trace_printer
-    struct map counts;   // (recording, a counter's id) -> its latest value
-    uint64_t origin_ns;  // what a relative time counts from
-    uint64_t second;     // of the latest time, and its text
+    struct members members;
+    uint64_t origin_ns; // what a relative time counts from
+    uint64_t second;    // of the latest time, and its text
     size_t second_length;
     char second_text[TEXT_NUMBER_ROOM];
     size_t data_source_width;

@@ -81,6 +81,8 @@ typedef struct perfclock_script perfclock_script;
 perfclock_script *perfclock_script_new(perfclock_zone *zone,
                                        const perfclock_script_options *options);
 void perfclock_script_free(perfclock_script *script);
+// As perfclock_line_rehearse, for samples.
+bool perfclock_script_rehearse(perfclock_script *script, const perfclock_row *rows, uint32_t count);
 // Writes to a FILE. On failure, errno says why.
 bool perfclock_script_print(perfclock_script *script, const perfclock_row *rows, uint32_t count,
                             void *file);

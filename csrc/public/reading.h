@@ -237,8 +237,8 @@ void perfclock_line_set_stack(perfclock_line *line, perfclock_line *below);
 // The text for one row, valid until the line is next used; NULL when out of memory.
 const char *perfclock_line_format(perfclock_line *line, const perfclock_row *row, size_t *length);
 // Works out the text for the rows that were sampled in user space, and writes nothing, so that
-// their addresses are known when they are printed.
-void perfclock_line_rehearse(perfclock_line *line, const perfclock_row *rows, uint32_t count);
+// their addresses are known when they are printed. False once it would forget more than it learnt.
+bool perfclock_line_rehearse(perfclock_line *line, const perfclock_row *rows, uint32_t count);
 // Writes the text for some rows to a FILE. On failure, errno says why.
 bool perfclock_line_print(perfclock_line *line, const perfclock_row *rows, uint32_t count,
                           void *file);

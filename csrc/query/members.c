@@ -5,8 +5,7 @@
 #include "stream/row.h"
 
 bool perfclock_event_reads_counters(const perfclock_event *event) {
-    return attr_samples(event->attr, PERF_SAMPLE_READ) &&
-           event->attr->fields.read_format & PERF_FORMAT_ID;
+    return event_reads_counters(event);
 }
 
 void members_begin(struct members *members, const perfclock_row *row) {
@@ -43,7 +42,8 @@ bool members_next(struct members *members, perfclock_row *share) {
         struct map_slot *last =
             map_insert(&members->values, counter.id, (uint64_t)row->origin << 32 | tid);
         *share = *row;
-        share->event = event_for(members, recording->events.items[attr->index]);
+        members->member = recording->events.items[attr->index];
+        share->event = event_for(members, members->member);
         if (!last || !share->event) return members->failed = true, false;
         share->period = counter.value - (counter.value >= last->number ? last->number : 0);
         last->number = counter.value;

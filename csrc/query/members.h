@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "format/counters.h"
+#include "perfclock.h"
 
 struct members {
     struct map values; // (counter id, origin and thread) -> its last value
@@ -12,8 +13,14 @@ struct members {
     struct arena arena;
     struct counters counters;
     const perfclock_row *row;
-    bool failed; // memory ran out
+    const perfclock_event *member; // whose share came last
+    bool failed;                   // memory ran out
 };
+
+static inline bool event_reads_counters(const perfclock_event *event) {
+    return attr_samples(event->attr, PERF_SAMPLE_READ) &&
+           event->attr->fields.read_format & PERF_FORMAT_ID;
+}
 
 // The row's event must read counters.
 void members_begin(struct members *members, const perfclock_row *row);

@@ -186,7 +186,7 @@ bool perfclock_tally_add(perfclock_tally *tally, const perfclock_batch *batch) {
         if (tally->by_call.count && end - row > ROWS_AHEAD && row_is_sample(row + ROWS_AHEAD))
             prefetch_call(tally, row + ROWS_AHEAD, row_call(row + ROWS_AHEAD));
         if (!row_is_sample(row)) continue;
-        if (tally->inputs && UNLIKELY(perfclock_event_reads_counters(row->event)))
+        if (tally->inputs && UNLIKELY(event_reads_counters(row->event)))
             count_members(tally, row);
         else if (!tally->inputs || input_selects(&tally->inputs[row->origin], row))
             count_sample(tally, row);

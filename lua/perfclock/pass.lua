@@ -177,7 +177,7 @@ end
 ---Hands batches of a file to `consume` for as long as the kernel's symbols are being read, which a
 ---pass in time order would soon have to wait for. A failure is left for that pass to report.
 ---@param view perfclock.View
----@param consume fun(batch: any)
+---@param consume fun(batch: any): boolean says whether to go on
 function Pass.rehearse(view, consume)
   local recording = view._inputs[1].recording
   if #view._inputs > 1 or not rawequal(view._window, window.ALL) or recording:is_stream() then
@@ -186,8 +186,7 @@ function Pass.rehearse(view, consume)
   local self = Pass.open(view, "rehearsal")
   while C.perfclock_recording_awaits_symbols(recording.handle) do
     local batch = C.perfclock_feed_next(self.feed, 0, core.error)
-    if batch == nil then break end
-    consume(batch)
+    if batch == nil or not consume(batch) then break end
   end
   self:close()
 end

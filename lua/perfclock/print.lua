@@ -103,7 +103,7 @@ function printing.write(view, file, options)
     printing.check(file:flush())
   end
   Pass.rehearse(view, function(batch)
-    C.perfclock_line_rehearse(line.handle, batch.rows, batch.count)
+    return C.perfclock_line_rehearse(line.handle, batch.rows, batch.count)
   end)
   printing.check(file:write(heading))
   local count = Pass.run(view, "samples", function(batch)
