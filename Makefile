@@ -12,8 +12,8 @@ else
 
 MAKEFLAGS += --no-print-directory $(if $(findstring -j,$(shell echo "$$MAKEFLAGS")),,-j$(shell nproc))
 .DELETE_ON_ERROR:
-.PHONY: all setup tools demo test test-sanitized test-threads test-aarch64 bench install dist \
-  clean help
+.PHONY: all setup tools demo test test-sanitized test-threads test-aarch64 bench \
+  bench-interfaces install dist clean help
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -116,11 +116,15 @@ test-aarch64: ## cross-build, and run the specs tagged #portable under qemu-user
 	  INTERPRETER='qemu-aarch64 -L $(SYSROOT) $(SYSROOT)/usr/bin/luajit -joff' \
 	  CFLAGS='-O2 -Werror' BUSTED_FLAGS='--tags=portable $(BUSTED_FLAGS)'
 
+BENCH = $(WITH_BUILD) luajit spec/bench/main.lua $(if $(ONLY),--only '$(ONLY)') \
+  $(if $(SEED),--seed '$(SEED)') $(if $(SECONDS),--seconds '$(SECONDS)') \
+  $(if $(RUNS),--runs '$(RUNS)') $(if $(INPUTS),--inputs '$(INPUTS)')
 bench: all ## time perfclock against its peers; takes ONLY=pattern SEED=n SECONDS=n RUNS=n INPUTS=dir
-	@$(WITH_BUILD) luajit spec/bench/main.lua $(if $(ONLY),--only '$(ONLY)') \
-	  $(if $(SEED),--seed '$(SEED)') $(if $(SECONDS),--seconds '$(SECONDS)') \
-	  $(if $(RUNS),--runs '$(RUNS)') $(if $(INPUTS),--inputs '$(INPUTS)')
+	@$(BENCH)
 	@$(if $(ONLY),,$(WITH_BUILD) luajit spec/bench/recording_cost.lua $(RUNS))
+
+bench-interfaces: all ## time every loop, filter and command on each kind of input; takes the same
+	@$(BENCH) --interfaces
 
 .PHONY: man
 man: all ## write doc/perfclock.1 anew from the commands' own declarations

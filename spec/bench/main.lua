@@ -29,6 +29,7 @@ local function parse_options()
   parser:option("--seconds", "The length of each recording.", "10"):convert(tonumber)
   parser:option("--runs", "Timed runs of each side; the median counts.", "3"):convert(tonumber)
   parser:option("--inputs", "A folder of inputs to use before recording any.")
+  parser:flag("--interfaces", "Instead, time every interface on each kind of input.")
   return parser:parse()
 end
 
@@ -114,6 +115,10 @@ local bench = new_bench(options, makers)
 local chosen, failed = 0, 0
 
 io.stdout:setvbuf "line"
+if options.interfaces then
+  require "spec.bench.interfaces"(bench, options)
+  return shell.remove_scratch()
+end
 print(LAYOUT:format("job", "peer", "ours", "peer", "ratio", "target", "resident", "target is"))
 for _, row in ipairs(rows) do
   if row.name:find(options.only) then

@@ -1,5 +1,5 @@
--- Where naming the frames is most of the work: DWARF stacks, inlining, a large binary, and hundreds
--- of processes.
+-- Where naming the frames is most of the work: DWARF stacks, inlining, a large binary, JIT code,
+-- and crowds of processes, threads and mappings.
 local need = require "spec.support.need"
 local recipes = require "spec.bench.recipes"
 local shell = require "spec.support.shell"
@@ -84,8 +84,30 @@ local function record_build(path, bench)
   recipes.record(path, "-e cpu-clock -c 100000 -g", command)
 end
 
+-- Given a source file, the JVM first runs its compiler, and so compiles thousands of methods.
+local function record_jvm(path)
+  local flags = "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
+  local line = ("exec %s %s spec/support/workloads/Hot.java"):format(need.tool "java", flags)
+  recipes.record(path, "-e cpu-clock -c 20000 -g", { "sh", "-c", line })
+end
+
+local function record_crowd(kind, count)
+  return function(path, bench)
+    recipes.record(path, "-e cpu-clock -c 50000 -g", { bench.input "crowd", kind, count })
+  end
+end
+
 return {
-  inputs = { ["node.data"] = record_node, ["build.data"] = record_build },
+  inputs = {
+    ["node.data"] = record_node,
+    ["build.data"] = record_build,
+    ["jvm.data"] = record_jvm,
+    crowd = function(path)
+      recipes.compile("spec/bench/jobs/crowd.c", path)
+    end,
+    ["threads.data"] = record_crowd("threads", 10000),
+    ["mappings.data"] = record_crowd("mappings", 50000),
+  },
   rows = {
     against_perf("DWARF stacks", "dwarf.data", 8, "--no-inline", same_stacks),
     {
@@ -102,5 +124,8 @@ return {
     against_perf("DWARF stacks, inlining", "dwarf.data", 20, "--inline", same_inlining),
     against_perf("a large binary: node", "node.data", 5, "--no-inline", same_stacks),
     against_perf("a parallel build", "build.data", 5, "--no-inline", same_stacks),
+    against_perf("a JVM", "jvm.data", 2, "--no-inline", same_stacks),
+    against_perf("10,000 threads", "threads.data", 2, "--no-inline", same_stacks),
+    against_perf("50,000 mappings", "mappings.data", 2, "--no-inline", same_stacks),
   },
 }
