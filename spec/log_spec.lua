@@ -70,6 +70,84 @@ describe("a log's stamps", function()
     end)
   end
 
+  for name, format in pairs(formats) do
+    it("are each read for themselves in a long log of " .. name, function()
+      math.randomseed(#format)
+      local lines, expected = {}, {}
+      for index = 1, 200 do
+        local second, thousandths = math.random(7, 9), math.random(1, 999)
+        local line, written =
+          format:gsub("#([.,]?)250?", second .. "%1" .. ("%03d"):format(thousandths))
+        lines[index], expected[index] = line:gsub("#", second), (second - 7) * 1000
+        expected[index] = expected[index] + (written > 0 and thousandths or 250)
+      end
+      table.sort(expected)
+      assert.same(expected, (read(table.concat(lines, "\n"))))
+    end)
+  end
+
+  -- Each line after the first differs from it in a way that is easy to miss.
+  local near_misses = {
+    ["a quotation of the minute before"] = {
+      { 0, "10.0.0.1 - - [04/Jan/2027:13:03:07 +0000] GET /" },
+      { 60000, "10.0.0.22 - - [04/Jan/2027:13:04:07 +0000] since [04/Jan/2027:13:03:09 +0000] " },
+    },
+    ["another offset"] = {
+      { 0, "2027-01-04 14:03:07+01: a" },
+      { 1800000, "2027-01-04 14:03:07+00:30 b" },
+      { 3600000, "2027-01-04 14:03:07+00: c" },
+    },
+    ["an offset that goes on"] = {
+      { -1800000, "2027-01-04 14:03:07+01:30 a" },
+      { 0, "2027-01-04 14:03:07+01: b" },
+      { -1800000, "2027-01-04 14:03:07+01:30 c" },
+    },
+    ["a zone that one line lacks"] = {
+      { 0, "2027-01-04 14:03:07 1" },
+      { 3601000, "2027-01-04 14:03:08 UTC 2" },
+      { 3602000, "2027-01-04 14:03:09 UTC 3" },
+    },
+    ["the other half of the day"] = {
+      { -43200000, "1/4/2027 2:03:07 AM a" },
+      { 1000, "1/4/2027 2:03:08 PM b" },
+    },
+    ["more decimals, or fewer"] = {
+      { 250, "2027-01-04T13:03:07.25Z a" },
+      { 300, "2027-01-04T13:03:07.3Z b" },
+      { 1000, "2027-01-04T13:03:08Z c" },
+      { 1500.5, "2027-01-04T13:03:08.5005000009Z d" },
+    },
+    ["decimals where a column was"] = {
+      { 0, "2027-01-04 14:03:07,INFO,a" },
+      { 1250, "2027-01-04 14:03:08,250,b" },
+      { 2000, "2027-01-04 14:03:09,42,c" },
+    },
+    ["the same key in an inner object"] = {
+      { 0, '{"msg":"a","time":"2027-01-04T13:03:07Z"}' },
+      { 2000, '{"job":{"time":"2027-01-04T13:03:08Z"},"time":"2027-01-04T13:03:09Z"}' },
+    },
+    ["the same time under another key"] = {
+      { 0, '{"began":"2027-01-04T13:03:07Z","time":"2027-01-04T13:03:07Z"}' },
+      { 2000, '{"began":"2027-01-04T13:03:07Z","time":"2027-01-04T13:03:09Z"}' },
+    },
+    ["a Unix time's hundreds"] = {
+      { 0, "1799067787000 a" },
+      { 12000, "1799067799000 a" },
+      { 13000, "1799067800000 b" },
+      { 14000, "1799067801 c" },
+    },
+  }
+  for name, entries in pairs(near_misses) do
+    it("are not taken for their neighbour's, given " .. name, function()
+      local lines, expected = {}, {}
+      for index, entry in ipairs(entries) do
+        expected[index], lines[index] = unpack(entry)
+      end
+      table.sort(expected)
+      assert.same(expected, (read(table.concat(lines, "\n"), { date_order = "mdy" })))
+    end)
+  end
+
   it("may come from several programs", function()
     local text = "2027-01-04 14:03:07.1 a\n2027-01-04 14:03:07.2 b\nI0104 14:03:07.300000 c\n"
       .. '{"ts":1799067787.4}\n[WARN] 2027/01/04 14:03:07.5 e\n'

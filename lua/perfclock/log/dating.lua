@@ -6,6 +6,7 @@
 -- wins.
 local duration = require "perfclock.time.duration"
 local finder = require "perfclock.log.finder"
+local mould = require "perfclock.log.mould"
 local readings = require "perfclock.time.readings"
 local zones = require "perfclock.time.zone"
 
@@ -17,6 +18,9 @@ local MOST_ATTEMPTS = 6
 
 ---One way to read a log. The arrays have an item for each entry, in the file's order.
 ---@class perfclock.LogTimes
+---@field order string? that its dates were read in
+---@field beginning number about when its first entry was taken to be
+---@field count integer
 ---@field seconds number[] Unix time, rounded down
 ---@field fractions number[] nanoseconds
 ---@field resolutions number[]
@@ -60,44 +64,65 @@ local function following(found, zone, order, previous)
 end
 
 ---@param times perfclock.LogTimes
----@param found perfclock.Stamp
----@param second number
 ---@param start integer
-local function add_entry(times, found, second, start)
-  local index = #times.seconds + 1
+---@param second number
+---@param fraction_ns number?
+---@param resolution number?
+local function add_entry(times, start, second, fraction_ns, resolution)
+  local index = times.count + 1
   if index > 1 and second < times.seconds[index - 1] - DISORDER then
     times.setbacks = times.setbacks + 1
   end
-  times.seconds[index], times.starts[index] = second, start
-  times.fractions[index] = found.fraction_ns or tonumber(found.wall_ns % 1e9)
-  times.resolutions[index] = found.resolution
+  times.count, times.seconds[index], times.starts[index] = index, second, start
+  times.fractions[index], times.resolutions[index] = fraction_ns, resolution
   times.low, times.high = math.min(times.low, second), math.max(times.high, second)
+end
+
+---Adds the entry that a line begins, if it does, by finding its stamp.
+---@param job perfclock.LogJob
+---@param times perfclock.LogTimes
+---@param line string
+---@param start integer
+---@return perfclock.Mould|false|nil # nil if it begins none
+local function add_by_stamp(job, times, line, start)
+  local found = finder.find(job.style, line)
+  if not found then return nil end
+  local order = found.layout == job.style.layout and times.order or job.order
+  local second = found.wall_ns and tonumber(found.wall_ns / 1e9)
+    or following(found, job.zone, order, times.seconds[times.count] or times.beginning)
+  if not second then
+    times.impossible = times.impossible + 1
+    return nil
+  end
+  local fraction_ns = found.fraction_ns or tonumber(found.wall_ns % 1e9)
+  add_entry(times, start, second, fraction_ns, found.resolution)
   times.sample = times.sample or found
+  return mould.new(job.style, line, found, second) or false
 end
 
 ---Reads the whole log, given the order of its dates and the time of its first entry.
 ---@param job perfclock.LogJob
 ---@param order string?
----@param previous number
+---@param beginning number
 ---@return perfclock.LogTimes
-local function attempt(job, order, previous)
+local function attempt(job, order, beginning)
   local times = { seconds = {}, fractions = {}, resolutions = {}, starts = {}, ends = {} }
+  times.order, times.beginning, times.count = order, beginning, 0
   times.low, times.high, times.impossible, times.setbacks = math.huge, -math.huge, 0, 0
+  local latest ---@type perfclock.Mould|false|nil
   for line, start, finish in job.file:lines() do
-    local found = finder.find(job.style, line)
-    if found then
-      local own_order = found.layout == job.style.layout and order or job.order
-      local second = found.wall_ns and tonumber(found.wall_ns / 1e9)
-        or following(found, job.zone, own_order, previous)
-      if second then
-        add_entry(times, found, second, start)
-        previous = second
-      else
-        times.impossible = times.impossible + 1
-      end
+    local second, fraction_ns, resolution
+    if latest then
+      second, fraction_ns, resolution = mould.read(latest, line)
+    end
+    if second then
+      add_entry(times, start, second, fraction_ns, resolution)
+    else
+      local made = add_by_stamp(job, times, line, start)
+      if made ~= nil then latest = made end
     end
     -- What comes before the first entry is a banner.
-    if #times.starts > 0 then times.ends[#times.starts] = finish end
+    if times.count > 0 then times.ends[times.count] = finish end
   end
   return times
 end

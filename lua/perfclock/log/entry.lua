@@ -16,10 +16,7 @@ local entry = {}
 ---@field elapsed_ns number?
 ---@field host string?
 local Entry = {}
-Entry.__index = Entry
 
--- The timeline that an entry's templates are compiled for.
-local timelines = setmetatable({}, { __mode = "k" })
 -- A record header and nothing else, for the row that stands in for an entry.
 local EMPTY_RECORD = ffi.new "uint8_t[8]"
 local OWN_FIELDS = { line = true, type = true, host = true }
@@ -65,7 +62,7 @@ end
 ---@param source string a template
 ---@return string
 function Entry:format(source)
-  local batch, pieces, position = as_batch(self, timelines[self]), {}, 1
+  local batch, pieces, position = as_batch(self, getmetatable(self).timeline), {}, 1
   for start, key, style, after in source:gsub("{{", "  "):gmatch "(){%s*(%a+)%s*:?([^{}]*)}()" do
     if OWN_FIELDS[key] then
       pieces[#pieces + 1] = template.format(source:sub(position, start - 1), batch, 0)
@@ -86,16 +83,17 @@ function Entry:totable()
   return copy
 end
 
-function Entry:__tostring()
+---@param self perfclock.LogEntry
+---@return string
+local function describe(self)
   return self.when .. " log " .. entry.printable(self.line)
 end
 
----@param fields table a moment, with the entry's other fields
----@param timeline perfclock.Timeline
----@return perfclock.LogEntry
-function entry.new(fields, timeline)
-  fields.type, timelines[fields] = "log", timeline
-  return setmetatable(fields, Entry)
+---The metatable that makes entries of moments.
+---@param timeline perfclock.Timeline that their templates are compiled for
+---@return table
+function entry.metatable(timeline)
+  return { __index = Entry, __tostring = describe, timeline = timeline }
 end
 
 return entry

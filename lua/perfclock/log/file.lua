@@ -2,7 +2,7 @@
 local file = {}
 
 local BOM = "\239\187\191"
-local BLOCK = 65536
+local BLOCK, NEARBY = 65536, 4096
 
 -- What a file is, by its first bytes, when it is not lines of text.
 local NOT_TEXT = {
@@ -22,6 +22,8 @@ local NOT_TEXT = {
 ---@field private start integer where the text begins
 ---@field private size integer as it was when opened, since a log may still be growing
 ---@field private separator string
+---@field private block string the bytes around the latest entry that was read
+---@field private block_offset integer
 local LogFile = {}
 LogFile.__index = LogFile
 
@@ -62,6 +64,8 @@ function file.open(path)
     handle = handle,
     start = start,
     size = handle:seek "end",
+    block = "",
+    block_offset = 0,
     separator = head:find("\r", 1, true) and not head:find("\n", 1, true) and "\r" or "\n",
   }, LogFile)
 end
@@ -95,7 +99,9 @@ function LogFile:lines()
         finish = finish or #block + 1
         local line, offset = block:sub(position, finish - 1), block_offset + position - 1
         position = finish + 1
-        if line:find "[^%s%z]" then return line, offset, offset + #line end
+        if (line:byte() or 0) > 32 or line:find "[^%s%z]" then
+          return line, offset, offset + #line
+        end
       end
     until position > #block and self.size == block_offset + #block
     return nil, 0, 0
@@ -107,8 +113,13 @@ end
 ---@param finish integer
 ---@return string
 function LogFile:text(offset, finish)
-  local bytes = self:read(offset, finish - offset)
-  if not bytes:find "[\r\n]" then return bytes end
+  -- Entries are asked for in about the order of the file.
+  if offset < self.block_offset or finish > self.block_offset + #self.block then
+    local size = math.max(finish - offset, math.min(NEARBY, self.size - offset))
+    self.block, self.block_offset = self:read(offset, size), offset
+  end
+  local bytes = self.block:sub(offset - self.block_offset + 1, finish - self.block_offset)
+  if not bytes:find("\n", 1, true) and not bytes:find("\r", 1, true) then return bytes end
   local lines = {}
   for line in bytes:gmatch("[^" .. self.separator .. "]+") do
     local length = #line

@@ -9,8 +9,7 @@ local stamp = require "perfclock.time.stamp"
 local finder = {}
 
 local TIME_OF_DAY = layouts[#layouts]
--- How far into a line of text its stamp may be.
-local REACH = 400
+local REACH = stamp.REACH
 -- A bare number is a Unix time only between 2001 and 2100; otherwise it is an id or a count.
 local EARLIEST_NS, LATEST_NS = 1e18, 4.1e18
 

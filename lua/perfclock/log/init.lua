@@ -35,20 +35,27 @@ local ORDERS = { dmy = true, mdy = true, ymd = true }
 local Log = {}
 Log.__index = Log
 
+-- Lines from several threads are each only a few places out of order.
+local MOVES_PER_ENTRY = 16
+
 ---@param times perfclock.LogTimes
 ---@return integer[] # equal times keep the file's order
 local function order_by_time(times)
-  local seconds, fractions, order, sorted = times.seconds, times.fractions, {}, true
+  local seconds, fractions, order = times.seconds, times.fractions, {}
   local function before(left, right)
     if seconds[left] ~= seconds[right] then return seconds[left] < seconds[right] end
     if fractions[left] ~= fractions[right] then return fractions[left] < fractions[right] end
     return left < right
   end
-  for index = 1, #seconds do
-    order[index] = index
-    sorted = sorted and (index == 1 or before(index - 1, index))
+  local moves_left = MOVES_PER_ENTRY * times.count
+  for index = 1, times.count do
+    local place = index
+    while place > 1 and moves_left > 0 and before(index, order[place - 1]) do
+      order[place], place, moves_left = order[place - 1], place - 1, moves_left - 1
+    end
+    order[place] = index
   end
-  if not sorted then table.sort(order, before) end
+  if moves_left == 0 then table.sort(order, before) end
   return order
 end
 
@@ -189,7 +196,7 @@ function log.open(path, options, context)
     error(("the log %s has no time stamps, such as %s, in any line"):format(path, example), 0)
   end
   local self =
-    { file = file, times = times, offset_ns = offset_ns, count = #times.seconds, warnings = {} }
+    { file = file, times = times, offset_ns = offset_ns, count = times.count, warnings = {} }
   self.order = order_by_time(times)
   judge(setmetatable(self, Log), job, context)
   return self

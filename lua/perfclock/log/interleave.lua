@@ -45,6 +45,7 @@ end
 ---@field wall_ns perfclock.int64? of the next entry; nil at the end
 ---@field private view perfclock.View
 ---@field private context perfclock.TimeContext
+---@field private metatable table
 ---@field private host string?
 ---@field private sources { log: perfclock.Log, path: string, place: integer, stop: integer }[]
 ---@field private front table? the source of the next entry
@@ -70,6 +71,7 @@ function Queue.open(view, paths, options)
   local context, recording = clock.context(view), view._inputs[1].recording
   local from_ns, to_ns = wall_window(view)
   local self = setmetatable({ view = view, context = context, sources = {} }, Queue)
+  self.metatable = entry.metatable(view._timeline)
   for index, path in ipairs(paths) do
     if type(path) ~= "string" then
       error("with_log takes the path of a log, or a list of them", 0)
@@ -97,7 +99,7 @@ function Queue:take()
   ---@cast source -?
   local line, resolution = source.log:entry(source.place)
   local fields = moment.new(wall_ns, self.context, resolution) --[[@as table]]
-  fields.line, fields.path, fields.host = line, source.path, self.host
+  fields.type, fields.line, fields.path, fields.host = "log", line, source.path, self.host
   -- An entry from before the boot has no event time.
   if fields.time_ns and fields.time_ns <= 0 then
     fields.time, fields.time_ns = nil, nil
@@ -109,7 +111,7 @@ function Queue:take()
   end
   source.place = source.place + 1
   self:choose()
-  return entry.new(fields, self.view._timeline)
+  return setmetatable(fields, self.metatable)
 end
 
 ---An iterator over samples and log entries.

@@ -7,8 +7,11 @@ local stamp = {}
 
 ---@class perfclock.Stamp
 ---@field layout perfclock.Layout|"unix"
----@field first integer where it starts in the text
+---@field text string that it was found in
+---@field first integer where it starts there
 ---@field after integer the position after it
+---@field seconds_at integer? of the last two digits of its whole seconds
+---@field decimals_end integer? the position after the digits that follow those
 ---@field resolution number seconds
 ---@field wall_ns perfclock.int64? of a Unix time, which has none of the fields below
 ---@field parts number[] of the date, which the layout's orders explain
@@ -33,6 +36,10 @@ end
 
 -- The resolution that a number of decimals gives.
 local RESOLUTIONS = { [0] = 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9 }
+stamp.RESOLUTIONS = RESOLUTIONS
+
+---How far into a log's line of text its stamp may be.
+stamp.REACH = 400
 
 ---@param part any a number, a month's name, or a position where the layout has no part
 ---@return number?
@@ -103,6 +110,7 @@ local function read_time(found, text, hour, minute)
   if second then
     local digits
     digits, found.after = read_fraction(text, after)
+    found.seconds_at, found.decimals_end = after - 2, found.after
     found.fraction_ns = (tonumber(digits) or 0) * 10 ^ (9 - #digits)
     found.resolution = RESOLUTIONS[#digits]
   end
@@ -132,6 +140,7 @@ local function take_apart(text, layout, first, last, one, two, three, hour, minu
   ---@type perfclock.Stamp
   local found = {
     layout = layout,
+    text = text,
     first = first,
     after = last + 1,
     resolution = 60,
@@ -170,8 +179,11 @@ function stamp.unix(text, position)
   return wall_ns
     and {
       layout = "unix",
+      text = text,
       first = position,
       after = after,
+      seconds_at = not exponent and position + #whole - 11 + math.log10(unit_ns) or nil,
+      decimals_end = after,
       wall_ns = wall_ns,
       resolution = resolution,
     }
