@@ -9,7 +9,8 @@ local perf = {}
 function perf.run(arguments, options)
   need.tool "perf"
   local isolated = { "env", "PERF_CONFIG=/dev/null", "DEBUGINFOD_URLS=", "perf" }
-  local cache = { "--buildid-dir", shell.temp_path "build-ids" }
+  -- A cache would hard-link system libraries, and removing it would mark them as changed.
+  local cache = { "--buildid-dir", "/dev/null" }
   return shell.check(shell.join(isolated, cache, arguments), options)
 end
 
