@@ -9,6 +9,17 @@ local function piped_into(line)
   end
 end
 
+local function reading_fields(name, python)
+  return {
+    name = name,
+    input = "flood.data",
+    target = 30,
+    ours = recipes.lua "count_syscalls.lua",
+    peer = recipes.python(python),
+    peer_name = "perf script, Python",
+  }
+end
+
 return {
   inputs = {
     ["zstd.data"] = recipes.service "-c 20000 -g -z",
@@ -41,13 +52,7 @@ return {
       peer = recipes.command("perf", "script", "-i"),
       peer_name = "perf script",
     },
-    {
-      name = "fields, tracepoint flood",
-      input = "flood.data",
-      target = 30,
-      ours = recipes.lua "count_syscalls.lua",
-      peer = recipes.python "count_syscalls.py",
-      peer_name = "perf script, Python",
-    },
+    reading_fields("fields, tracepoint flood", "count_syscalls.py"),
+    reading_fields("fields, against pared handlers", "count_syscalls_pared.py"),
   },
 }
