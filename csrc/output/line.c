@@ -272,9 +272,7 @@ static void write_each_frame(perfclock_line *line, const perfclock_row *row, str
     size_t count = MIN(calls.count, line->depth);
     if (LIKELY(line->frames_only)) {
         if (!count) return;
-        for (size_t index = 1; index < count; index++)
-            map_prefetch(&line->memo.places, calls.items[index].address,
-                         call_key(row, calls.items[index]) + step_salt(line->steps.items));
+        calls_prefetch(&line->memo.places, row, calls, step_salt(line->steps.items));
         for (size_t done = 0;
              (done += copy_calls(line, row, calls.items + done, count - done, out)) < count;)
             write_new_call(line, line->steps.items, row, calls.items[done++], true, out);

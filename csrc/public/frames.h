@@ -14,7 +14,6 @@ typedef struct perfclock_frame {
     const perfclock_name *symbol, *object; // "[unknown]" rather than NULL
     const struct perfclock_frame *outer;   // the function that this one was inlined into, or NULL
     perfclock_code code;
-    uint32_t id;           // no other frame of the recording has had it
     bool resolved, mapped; // whether the symbol, and the object, are known
     bool kernel;
     bool truncated; // it is no function, but marks where a stack was cut short
@@ -38,10 +37,11 @@ const perfclock_name *perfclock_code_source(const perfclock_code *code, uint32_t
 typedef struct perfclock_frame_numbers perfclock_frame_numbers;
 
 typedef struct perfclock_numbered_stack {
-    const perfclock_frame *const *frames;
     const int32_t *numbers;
     int32_t count;
-    int32_t first_new; // the numbers from this on were given out just now; 0 if none was
+    // The frames that got their numbers just now, from `first_new` on. Do not follow their `outer`.
+    const perfclock_frame *new_frames;
+    int32_t first_new, new_count;
 } perfclock_numbered_stack;
 
 perfclock_frame_numbers *perfclock_frame_numbers_new(void);

@@ -69,7 +69,7 @@ typedef struct perfclock_event {
     uint16_t has;
     bool counts_ns; // it is a clock event
     bool silent;    // it only carries other records, and has no samples
-    bool is_plain;  // its samples carry nothing beyond a row's fields and a call chain
+    bool is_plain;  // its samples carry only a row's fields, a call chain and raw data
     bool defers;    // the user part of its call chains comes in later records
     const struct attr *attr;
     const struct tracepoint *tracepoint; // or NULL

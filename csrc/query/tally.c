@@ -144,11 +144,6 @@ ALWAYS_INLINE void count_call(perfclock_tally *tally, const struct count *count,
     }
 }
 
-static inline void prefetch_call(const perfclock_tally *tally, const perfclock_row *row,
-                                 struct call call) {
-    map_prefetch(&tally->by_call, call.address, call_key(row, call));
-}
-
 static void count_sample(perfclock_tally *tally, const perfclock_row *row) {
     if (UNLIKELY(row->event != tally->event)) {
         tally->event = row->event;
@@ -167,8 +162,7 @@ static void count_sample(perfclock_tally *tally, const perfclock_row *row) {
     count_call(tally, &count, row_call(row), true);
     if (!tally->walks_stacks || !(row->has & PERFCLOCK_HAS_STACK)) return;
     struct calls calls = row_calls(row);
-    for (size_t index = 0; index < calls.count; index++)
-        prefetch_call(tally, row, calls.items[index]);
+    calls_prefetch(&tally->by_call, row, calls, 0);
     for (size_t index = 0; index < calls.count; index++)
         if (!(calls.items[index].flags & CALL_TRUNCATED))
             count_call(tally, &count, calls.items[index], false);
@@ -183,8 +177,9 @@ static void count_members(perfclock_tally *tally, const perfclock_row *row) {
 bool perfclock_tally_add(perfclock_tally *tally, const perfclock_batch *batch) {
     const perfclock_row *end = batch->rows + batch->count;
     for (const perfclock_row *row = batch->rows; row < end; row++) {
-        if (tally->by_call.count && end - row > ROWS_AHEAD && row_is_sample(row + ROWS_AHEAD))
-            prefetch_call(tally, row + ROWS_AHEAD, row_call(row + ROWS_AHEAD));
+        const perfclock_row *later = end - row > ROWS_AHEAD ? row + ROWS_AHEAD : row;
+        if (tally->by_call.count && row_is_sample(later))
+            map_prefetch(&tally->by_call, later->ip, call_key(later, row_call(later)));
         if (!row_is_sample(row)) continue;
         if (tally->inputs && UNLIKELY(event_reads_counters(row->event)))
             count_members(tally, row);

@@ -78,7 +78,7 @@ static bool events_add(perfclock_recording *recording, const struct attr *attr) 
         is_software(attr, PERF_COUNT_SW_CPU_CLOCK) || is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
     event->unit = event->counts_ns ? "ns" : attr->unit;
     event->silent = is_software(attr, PERF_COUNT_SW_DUMMY);
-    event->is_plain = !(attr->tail & ~(uint64_t)PERF_SAMPLE_CALLCHAIN);
+    event->is_plain = !(attr->tail & ~(uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW));
     event->defers = attr_flag(attr, ATTR_FLAG_DEFER_CALLCHAIN);
     if (attr->fields.type == PERF_TYPE_TRACEPOINT) {
         if (!recording->tracepoints && catalog_has(catalog, FEATURE_TRACING_DATA))

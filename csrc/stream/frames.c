@@ -24,7 +24,6 @@ struct frames {
     struct map symbols; // the same -> the id of its symbol's name, for samples' own addresses
     struct arena arena;
     size_t cached;
-    uint32_t last_id;
     perfclock_frame unknown; // also stands in when memory runs out
     const perfclock_name *truncated;
     bool expands_inlined;
@@ -133,7 +132,7 @@ static void find_place(const struct mapping *mapping, struct call call, uint64_t
     *place = before;
 }
 
-// The frame of the function that holds the address, without an id yet.
+// The frame of the function that holds the address.
 static void frame_describe(struct frames *frames, const perfclock_row *row, struct call call,
                            perfclock_frame *frame) {
     *frame = frames->unknown;
@@ -170,7 +169,6 @@ static perfclock_frame *frame_keep(struct frames *frames, const perfclock_frame 
     for (uint32_t depth = 0; depth < count; depth++) {
         perfclock_frame *frame = &kept[depth];
         *frame = *holder;
-        frame->id = ++frames->last_id;
         frame->code.depth = depth;
         if (depth == count - 1) break;
         const perfclock_name *function = sources->items[depth].function;
@@ -223,11 +221,10 @@ const perfclock_frame *call_frame(const perfclock_row *row, struct call call) {
     uint64_t key = call_key(row, call);
     struct recent_frame *recent = &frames->recent[hash_pair(call.address, key) % RECENT_FRAMES];
     perfclock_frame *frame = &recent->frame;
-    if (frame->id && recent->key == key && frame->ip == call.address && !frame->changes)
+    if (frame->symbol && recent->key == key && frame->ip == call.address && !frame->changes)
         return frame;
     recent->key = key;
     frame_describe(frames, row, call, frame);
-    frame->id = ++frames->last_id;
     return frame;
 }
 

@@ -4,6 +4,7 @@
 // call_key, and skip the second. All of this belongs to the program's thread.
 #pragma once
 
+#include "base/map.h"
 #include "stream/row.h"
 #include "stream/space.h"
 
@@ -50,6 +51,13 @@ static inline const struct mappings *call_mappings(const perfclock_row *row, str
 // With the address, this decides the frame, in any recording, unless the frame `changes`.
 static inline uint64_t call_key(const perfclock_row *row, struct call call) {
     return call_mappings(row, call)->fingerprint + call.flags;
+}
+
+// Asks for each call's slot in a map by (address, call_key + salt), so that the waits overlap.
+ALWAYS_INLINE void calls_prefetch(const struct map *map, const perfclock_row *row,
+                                  struct calls calls, uint64_t salt) {
+    for (size_t index = 0; index < calls.count; index++)
+        map_prefetch(map, calls.items[index].address, call_key(row, calls.items[index]) + salt);
 }
 
 // The innermost frame at an address; follow `outer` for the rest. Never NULL, and valid until the

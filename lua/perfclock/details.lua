@@ -92,6 +92,7 @@ local LEFT_OUT = {
   mode = true,
   exact = true,
   common = true,
+  fields = true, -- which have a quicker way
   regs_abi = true,
 }
 

@@ -79,18 +79,19 @@ function frame.new(found, recording)
   return made
 end
 
----A frame as a plain table of its own.
----@param self perfclock.Frame
+---A frame as a plain table for lua-cjson.
+---@param found any a `const perfclock_frame *`
+---@param recording perfclock.Recording
 ---@return table
-function frame.totable(self)
+function frame.plain(found, recording)
   return {
-    ip = self.ip,
-    sym = text.valid(self.sym),
-    offset = self.offset,
-    dso = text.valid(self.dso),
-    kernel = self.kernel,
-    inlined = self.inlined or nil,
-    truncated = self.truncated or nil,
+    ip = values.address(found.ip),
+    sym = text.valid(recording:name(found.symbol)),
+    offset = found.resolved and tonumber(found.offset) or nil,
+    dso = text.valid(recording:name(found.object)),
+    kernel = found.kernel,
+    inlined = found.outer ~= nil or nil,
+    truncated = found.truncated or nil,
   }
 end
 

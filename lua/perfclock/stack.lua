@@ -1,13 +1,10 @@
--- A sample's `stack`: an array of frames, whose tables all stacks share.
+-- A sample's stack as an array of frames, whose tables all stacks share.
 local core = require "perfclock.core"
 local ffi = require "ffi"
-local frames = require "perfclock.frame"
 local new_table = require "table.new"
-local readable = require "perfclock.readable"
 
 local C = core.C
 
-local Stack = readable.lines "(an empty stack)"
 local found = ffi.new "perfclock_numbered_stack" --[[@as any]]
 
 -- LuaJIT cannot compile a loop inside `__index`, and compiles a branch for each depth apart. So a
@@ -24,38 +21,42 @@ local fillers = setmetatable({}, {
   end,
 })
 
+---@alias perfclock.FrameMaker fun(found: any, recording: perfclock.Recording): table
+
 ---Also makes the tables of frames that are new.
----@param stack perfclock.Frame[]
+---@param stack table[]
+---@param tables table[] by their numbers
 ---@param recording perfclock.Recording
-local function fill_slowly(stack, recording)
-  local tables, next_new = recording.frames.tables, found.first_new
+---@param make perfclock.FrameMaker
+local function fill_slowly(stack, tables, recording, make)
+  for index = 0, found.new_count - 1 do
+    tables[found.first_new + index] = make(found.new_frames[index], recording)
+  end
   for index = 1, found.count do
-    local number = found.numbers[index - 1]
-    if number == next_new then
-      tables[number], next_new = frames.new(found.frames[index - 1], recording), next_new + 1
-    end
-    stack[index] = tables[number]
+    stack[index] = tables[found.numbers[index - 1]]
   end
 end
 
 ---@param row any
 ---@param recording perfclock.Recording
----@return perfclock.Frame[]?
-return function(row, recording)
-  local kept = recording.frames
-  if not kept.numbers then
-    kept.numbers = ffi.gc(C.perfclock_frame_numbers_new(), C.perfclock_frame_numbers_free)
-    kept.tables = {}
+---@param make perfclock.FrameMaker is given each `const perfclock_frame *` once
+---@return table[]?
+return function(row, recording, make)
+  local kept = recording.frames[make]
+  if not kept then
+    local numbers = ffi.gc(C.perfclock_frame_numbers_new(), C.perfclock_frame_numbers_free)
+    kept = { numbers = numbers, tables = {} }
+    recording.frames[make] = kept
   end
   if kept.numbers == nil or not C.perfclock_frame_numbers_of(kept.numbers, row, found) then
     return nil
   end
   local count = found.count
   local stack = new_table(count, 0)
-  if found.first_new == 0 and count > 0 and count <= DEEPEST then
+  if found.new_count == 0 and count > 0 and count <= DEEPEST then
     fillers[math.ceil(count / SPAN)](stack, kept.tables, found.numbers, count)
   else
-    fill_slowly(stack, recording)
+    fill_slowly(stack, kept.tables, recording, make)
   end
-  return (setmetatable(stack, Stack))
+  return stack
 end

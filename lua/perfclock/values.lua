@@ -14,37 +14,43 @@ local room = ffi.new "char[32]"
 local count = ffi.new "uint32_t[1]"
 local tree = ffi.gc(C.perfclock_values_new(), C.perfclock_values_free)
 
--- Addresses recur, and finding the text of a recent one costs a fraction of making it.
-local RECENT_BITS = 12
-local SPREAD = ffi.new("uint64_t", 0x9e3779b9) * 2 ^ 32 + 0x7f4a7c15
-local recent_addresses = ffi.new("uint64_t[?]", 2 ^ RECENT_BITS)
-local recent_texts = require "table.new"(2 ^ RECENT_BITS, 0)
-
 ---@param address any a `uint64_t`
 ---@return string # such as "0x401000"
 local function address_text(address)
-  local slot = tobit(rshift(address * SPREAD, 64 - RECENT_BITS))
-  local text = recent_addresses[slot] == address and recent_texts[slot]
+  return (ffi.string(room, C.perfclock_address_text(address, room)))
+end
+values.address = address_text
+
+local RECENT_BITS = 8
+local SPREAD = ffi.new("uint64_t", 0x9e3779b9) * 2 ^ 32 + 0x7f4a7c15
+local recent_numbers = ffi.new("uint64_t[?]", 2 ^ RECENT_BITS)
+local recent_texts = require "table.new"(2 ^ RECENT_BITS, 0)
+
+---The same for an integer that is too large for a number. Those are few, such as -1, and recur.
+---@param number any a `uint64_t`
+---@return string
+local function large_text(number)
+  local slot = tobit(rshift(number * SPREAD, 64 - RECENT_BITS))
+  local text = recent_numbers[slot] == number and recent_texts[slot]
   if text then return text end
-  text = ffi.string(room, C.perfclock_address_text(address, room))
+  text = address_text(number)
   recent_texts[slot] = nil -- in case of an interrupt between these lines
-  recent_addresses[slot] = address
+  recent_numbers[slot] = number
   recent_texts[slot] = text
   return text
 end
-values.address = address_text
 
 ---A number if that is exact, and otherwise "0x..." text.
 ---@param number any a `uint64_t`
 ---@return number|string
 function values.unsigned(number)
-  return number <= EXACT_LIMIT and tonumber(int64(number)) or address_text(number)
+  return number <= EXACT_LIMIT and tonumber(int64(number)) or large_text(number)
 end
 
 ---@param number any a `uint64_t` that holds a signed value
 ---@return number|string
 function values.signed(number)
-  return number + EXACT_LIMIT <= 2 * EXACT_LIMIT and tonumber(int64(number)) or address_text(number)
+  return number + EXACT_LIMIT <= 2 * EXACT_LIMIT and tonumber(int64(number)) or large_text(number)
 end
 
 ---@param nodes any

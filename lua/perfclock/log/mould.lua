@@ -12,7 +12,7 @@ ffi.cdef 'size_t perfclock_span(const char *text, const char *accepted) asm("str
 local Text = ffi.typeof "const char *"
 
 local byte, find, sub = string.byte, string.find, string.sub
-local ZERO, NINE, SPACE, DOT, BRACE = byte("09 .{", 1, -1)
+local ZERO, SPACE, DOT, BRACE = byte("0 .{", 1, -1)
 
 ---@class perfclock.Mould
 ---@field head string what comes before the two digits of the seconds
