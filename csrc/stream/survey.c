@@ -74,6 +74,7 @@ static bool survey_other(perfclock_recording *recording, struct survey *survey,
 static bool survey_sample(perfclock_recording *recording, struct survey *survey,
                           const struct record *record, uint64_t *key, perfclock_error *error) {
     const struct catalog *catalog = &recording->catalog;
+    uint64_t id = catalog_id_of(catalog, record);
     const struct attr *attr = catalog_attr_of(catalog, record);
     if (UNLIKELY(attr_reads_clocks(attr)) && survey->absorbs &&
         !reference_note(recording, attr, record, error))
@@ -82,7 +83,7 @@ static bool survey_sample(perfclock_recording *recording, struct survey *survey,
     if (UNLIKELY(attr->is_clock_reference)) return true;
     if (UNLIKELY(!sample_is_whole(attr, record)))
         return error_set(error, "a sample is too short for what its event records");
-    survey->strangers += !catalog_owner_of(catalog, record) && catalog_id_of(catalog, record);
+    survey->strangers += id && !catalog_owner_of(catalog, record);
     survey->samples++;
     survey->described = true;
     if (LIKELY(*key != KEY_NONE)) survey_sample_times(survey, *key, *key);
