@@ -47,3 +47,7 @@ const perfclock_value *perfclock_values_get(const perfclock_values *values, uint
 // Copies text with control characters and invalid UTF-8 written as \xNN, or with `controls` false,
 // only the latter. `out` has room for 4 * length + 1 bytes. Returns the new length.
 size_t perfclock_text_escape(const char *text, size_t length, bool controls, char *out);
+
+// Ignores SIGINT, except that while it is allowed, each one goes to the handler that there was.
+void perfclock_interrupt_take_over(void);
+void perfclock_interrupt_allow(bool allowed);
