@@ -206,6 +206,14 @@ describe("a log", function()
     end)
   end
 
+  it("is sorted when it is written backwards", function()
+    local lines, expected = {}, {}
+    for index = 1, 500 do
+      lines[index], expected[index] = ("2027-01-04 14:03:07.%03d a"):format(501 - index), index
+    end
+    assert.same(expected, (read(table.concat(lines, "\n"))))
+  end)
+
   it("is read whole across blocks, with a very long line", function()
     local lines = {}
     for index = 1, 3000 do

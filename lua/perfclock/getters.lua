@@ -23,8 +23,8 @@ local seconds = require("perfclock.time.duration").seconds
 -- Calls are returned in parentheses, here and in what these call: LuaJIT gives up on a loop that
 -- makes more than fifteen tail calls.
 
----Each takes a row, its recording, its batch and its index there.
----@type table<string, fun(row: any, recording: perfclock.Recording, batch: any, at: integer): any>
+---Each takes as many as it needs of a row, its recording, its batch and its index there.
+---@type table<string, function>
 local get = {}
 
 local type_names = setmetatable({}, {

@@ -31,9 +31,9 @@ local recent_texts = require "table.new"(2 ^ RECENT_BITS, 0)
 ---@return string
 local function large_text(number)
   local slot = tobit(rshift(number * SPREAD, 64 - RECENT_BITS))
-  local text = recent_numbers[slot] == number and recent_texts[slot]
-  if text then return text end
-  text = address_text(number)
+  local known = recent_numbers[slot] == number and recent_texts[slot]
+  if known then return known end
+  local text = address_text(number)
   recent_texts[slot] = nil -- in case of an interrupt between these lines
   recent_numbers[slot] = number
   recent_texts[slot] = text

@@ -5,6 +5,7 @@
 -- others. Each such reading is tried, and the one that runs most smoothly and meets the recording
 -- wins.
 local duration = require "perfclock.time.duration"
+local ffi = require "ffi"
 local finder = require "perfclock.log.finder"
 local mould = require "perfclock.log.mould"
 local readings = require "perfclock.time.readings"
@@ -16,17 +17,21 @@ local dating = {}
 local DISORDER = 60
 local MOST_ATTEMPTS = 6
 
----One way to read a log. The arrays have an item for each entry, in the file's order.
+-- `second` is Unix time, rounded down; `start` and `length` place the text in the file.
+local Entry =
+  ffi.typeof "struct { double second, resolution, start; uint32_t fraction_ns, length; }"
+local Entries = ffi.typeof("$[?]", Entry) --[[@as any]]
+local ENTRY_SIZE = ffi.sizeof(Entry)
+
+---One way to read a log.
 ---@class perfclock.LogTimes
 ---@field order string? that its dates were read in
----@field beginning number about when its first entry was taken to be
+---@field previous number the second of the latest entry, or about that of the first
 ---@field count integer
----@field seconds number[] Unix time, rounded down
----@field fractions number[] nanoseconds
----@field resolutions number[]
----@field starts integer[] the offsets of the entries' text
----@field ends integer[]
----@field low number the earliest of `seconds`
+---@field entries any an array of `Entry` from 1 to `count`, in the file's order
+---@field capacity integer of that array
+---@field finest number the least of their resolutions
+---@field low number the earliest of their seconds
 ---@field high number
 ---@field impossible integer how many stamps name a time that never was
 ---@field setbacks integer how often time runs backwards by more than DISORDER
@@ -66,15 +71,20 @@ end
 ---@param times perfclock.LogTimes
 ---@param start integer
 ---@param second number
----@param fraction_ns number?
----@param resolution number?
+---@param fraction_ns any
+---@param resolution any
 local function add_entry(times, start, second, fraction_ns, resolution)
   local index = times.count + 1
-  if index > 1 and second < times.seconds[index - 1] - DISORDER then
-    times.setbacks = times.setbacks + 1
+  if index == times.capacity then
+    local larger = Entries(2 * index)
+    ffi.copy(larger, times.entries, index * ENTRY_SIZE)
+    times.entries, times.capacity = larger, 2 * index
   end
-  times.count, times.seconds[index], times.starts[index] = index, second, start
-  times.fractions[index], times.resolutions[index] = fraction_ns, resolution
+  if index > 1 and second < times.previous - DISORDER then times.setbacks = times.setbacks + 1 end
+  local entry = times.entries[index]
+  entry.second, entry.fraction_ns, entry.resolution = second, fraction_ns, resolution
+  entry.start, times.count, times.previous = start, index, second
+  times.finest = math.min(times.finest, resolution)
   times.low, times.high = math.min(times.low, second), math.max(times.high, second)
 end
 
@@ -89,7 +99,7 @@ local function add_by_stamp(job, times, line, start)
   if not found then return nil end
   local order = found.layout == job.style.layout and times.order or job.order
   local second = found.wall_ns and tonumber(found.wall_ns / 1e9)
-    or following(found, job.zone, order, times.seconds[times.count] or times.beginning)
+    or following(found, job.zone, order, times.previous)
   if not second then
     times.impossible = times.impossible + 1
     return nil
@@ -106,8 +116,8 @@ end
 ---@param beginning number
 ---@return perfclock.LogTimes
 local function attempt(job, order, beginning)
-  local times = { seconds = {}, fractions = {}, resolutions = {}, starts = {}, ends = {} }
-  times.order, times.beginning, times.count = order, beginning, 0
+  local times = { entries = Entries(64), capacity = 64, count = 0, finest = math.huge }
+  times.order, times.previous = order, beginning
   times.low, times.high, times.impossible, times.setbacks = math.huge, -math.huge, 0, 0
   local latest ---@type perfclock.Mould|false|nil
   for line, start, finish in job.file:lines() do
@@ -121,8 +131,9 @@ local function attempt(job, order, beginning)
       local made = add_by_stamp(job, times, line, start)
       if made ~= nil then latest = made end
     end
-    -- What comes before the first entry is a banner.
-    if times.count > 0 then times.ends[times.count] = finish end
+    -- What comes before the first entry is a banner, and goes to the unused place 0.
+    local entry = times.entries[times.count]
+    entry.length = finish - entry.start
   end
   return times
 end
@@ -193,10 +204,12 @@ end
 ---@param one perfclock.LogTimes
 ---@param other perfclock.LogTimes
 local function refuse_if_different(job, one, other)
-  for index, second in ipairs(one.seconds) do
-    if other.seconds[index] ~= second then
-      local line = job.file:text(one.starts[index], one.ends[index]):match "[^\n]*"
-      local advice = one.seconds[1] ~= other.seconds[1]
+  for index = 1, one.count do
+    local entry = one.entries[index]
+    local other_second = index <= other.count and other.entries[index].second
+    if other_second ~= entry.second then
+      local line = job.file:text(entry.start, entry.start + entry.length):match "[^\n]*"
+      local advice = index == 1
           and readings.period(one.sample)
           and "give the date of its first entry with date (--log-date)"
         or #one.sample.layout.orders > 1 and "give date_order (--log-date-order) as dmy, mdy or ymd"
@@ -205,8 +218,8 @@ local function refuse_if_different(job, one, other)
         ("the log %s is ambiguous: '%s' can be at %s or %s; %s"):format(
           job.file.path,
           line:sub(1, 60),
-          zones.format(job.zone, duration.from_seconds(second)),
-          zones.format(job.zone, duration.from_seconds(other.seconds[index] or second)),
+          zones.format(job.zone, duration.from_seconds(entry.second)),
+          zones.format(job.zone, duration.from_seconds(other_second or entry.second)),
           advice
         ),
         0

@@ -31,7 +31,7 @@ local ORDERS = { dmy = true, mdy = true, ymd = true }
 ---@field package file perfclock.LogFile
 ---@field package times perfclock.LogTimes
 ---@field package offset_ns perfclock.int64
----@field package order integer[] the entries by time
+---@field package order any the indexes of the entries by time
 local Log = {}
 Log.__index = Log
 
@@ -39,13 +39,14 @@ Log.__index = Log
 local MOVES_PER_ENTRY = 16
 
 ---@param times perfclock.LogTimes
----@return integer[] # equal times keep the file's order
+---@return any # an array of their indexes from 1 on; equal times keep the file's order
 local function order_by_time(times)
-  local seconds, fractions, order = times.seconds, times.fractions, {}
-  local function before(left, right)
-    if seconds[left] ~= seconds[right] then return seconds[left] < seconds[right] end
-    if fractions[left] ~= fractions[right] then return fractions[left] < fractions[right] end
-    return left < right
+  local entries, order = times.entries, ffi.new("int32_t[?]", times.count + 1)
+  local function before(left_index, right_index)
+    local left, right = entries[left_index], entries[right_index]
+    if left.second ~= right.second then return left.second < right.second end
+    if left.fraction_ns ~= right.fraction_ns then return left.fraction_ns < right.fraction_ns end
+    return left_index < right_index
   end
   local moves_left = MOVES_PER_ENTRY * times.count
   for index = 1, times.count do
@@ -55,32 +56,37 @@ local function order_by_time(times)
     end
     order[place] = index
   end
-  if moves_left == 0 then table.sort(order, before) end
-  return order
+  if moves_left > 0 then return order end
+  local sorted = {}
+  for index = 1, times.count do
+    sorted[index] = order[index]
+  end
+  table.sort(sorted, before)
+  return sorted
 end
 
 ---The time of the entry at a place in time order, counting from 1; nil past the last.
 ---@param place integer
 ---@return perfclock.int64?
 function Log:wall_ns(place)
-  local index = self.order[place]
-  return index
-    and int64(self.times.seconds[index]) * 1e9 + self.times.fractions[index] + self.offset_ns
+  if place < 1 or place > self.count then return nil end
+  local entry = self.times.entries[self.order[place]]
+  return int64(entry.second) * 1e9 + entry.fraction_ns + self.offset_ns
 end
 
 ---@param place integer
 ---@return string text with its continuation lines
 ---@return number resolution
 function Log:entry(place)
-  local index, times = self.order[place], self.times
-  return self.file:text(times.starts[index], times.ends[index]), times.resolutions[index]
+  local entry = self.times.entries[self.order[place]]
+  return self.file:text(entry.start, entry.start + entry.length), entry.resolution
 end
 
 ---The place of the first entry that is not before a time.
 ---@param wall_ns perfclock.int64
 ---@return integer
 function Log:seek(wall_ns)
-  local low, high = 1, #self.order + 1
+  local low, high = 1, self.count + 1
   while low < high do
     local middle = math.floor((low + high) / 2)
     if self:wall_ns(middle) < wall_ns then
@@ -98,7 +104,7 @@ end
 ---@return string
 local function explain_miss(self, job, context)
   local first_ns, last_ns = context.span()
-  local from_ns, to_ns, sample = self:wall_ns(1), self:wall_ns(#self.order), self.times.sample
+  local from_ns, to_ns, sample = self:wall_ns(1), self:wall_ns(self.count), self.times.sample
   local name = not (sample.wall_ns or sample.offset or job.style.zones > 0)
     and readings.likely_zone(
       job.zone,
@@ -124,10 +130,7 @@ end
 ---@param job perfclock.LogJob
 ---@param context perfclock.TimeContext
 local function judge(self, job, context)
-  local finest = math.huge
-  for _, resolution in ipairs(self.times.resolutions) do
-    finest = math.min(finest, resolution)
-  end
+  local finest = self.times.finest
   local first_ns, last_ns, growing = context.span()
   if
     first_ns
