@@ -4,6 +4,7 @@ local recorder = require "spec.support.recorder"
 local schedule = require "spec.support.schedule"
 local shell = require "spec.support.shell"
 local shop = require "spec.support.shop"
+local timed = require "spec.support.timed"
 
 -- For two seconds `main` reads on CPU 0. From 1 s to 1.1 s it waits while `writer` runs on CPU 1.
 local function story(options)
@@ -15,6 +16,76 @@ local function story(options)
   end
   return schedule.build(table.concat(lines, "\n"), options)
 end
+
+describe("a recording whose threads sleep at both ends #portable", function()
+  -- It runs from 14:03:07 to 14:03:10. `main` works from 1 s to 1.1 s, and `stuck` never does.
+  local function lull(began_ms, reason)
+    local script = "- 10 name main; - 11 name stuck; %d 10 in; %d 10 tick; %d 10 block READ"
+    local file = schedule.build(script:format(began_ms + 1000, began_ms + 1050, began_ms + 1100))
+    for ms, why in pairs { [began_ms] = reason or timed.START, [began_ms + 3000] = timed.STOP } do
+      local wall = shop.open(file):moment("14:03:07").wall_ns + ms * 1e6
+      timed.snapshot(file, { time = 5e9 + ms * 1e6, wall = wall, reason = why })
+    end
+    return shop.open(file)
+  end
+  local rec = lull(0)
+
+  it("has windows in the wait that never ends", function()
+    local rows = rec:where({ from = "14:03:09", to = "+100ms", tid = 10 }):threads()
+    assert.same({ 0.1, "do_read" }, { rows[1].blocked, rows[1].waits[1].stack[1].sym })
+    assert.error_matches(function()
+      rec:where { from = "14:03:10.001" }
+    end, "misses the recording")
+  end)
+
+  it("has moments before its first sample, and names the threads that it cannot place", function()
+    local glance = rec:at "14:03:07.500"
+    assert.same({ 0.101, 2 }, { glance.recorded_seconds, #glance.unseen })
+    assert.matches("State unknown[^\n]*\n[^\n]*\n +10 +11 +stuck\n\n", tostring(rec:at "14:03:09"))
+  end)
+
+  it("counts the whole of it in threads, histograms and titles, but not in `span`", function()
+    assert.equal(3, rec:where({ tid = 11 }):threads()[1].unknown)
+    assert.equal(7, #rec:where({ event = "cpu-clock" }):histogram "500ms")
+    assert.equal(0.05, rec.span.seconds)
+    local path = shell.temp_path "waits.svg"
+    assert(rec:export(path, { offcpu = true }))
+    assert.matches("(3 s)", shell.read(path), 1, true)
+  end)
+
+  it("lists threads even if none of them ever runs", function()
+    local file = schedule.build "- 11 name stuck"
+    for ms, reason in pairs { [0] = timed.START, [2000] = timed.STOP } do
+      timed.snapshot(file, { time = 5e9 + ms * 1e6, wall = timed.BOOT + ms * 1e6, reason = reason })
+    end
+    local rows = shop.open(file):threads()
+    assert.same({ 1, "stuck", 2 }, { #rows, rows[1].comm, rows[1].unknown })
+  end)
+
+  it("takes a log that was written during the hang", function()
+    local log = shell.write(shell.temp_path "app.log", "2027-01-02 14:03:09.000 watchdog\n")
+    assert.equal("watchdog", rec:at("14:03:09.000", { log = log }).nearby[1].text:match "%a+$")
+    assert.same({}, { unpack(rec.warnings) })
+  end)
+
+  it("does not lend a slice, or a file that lacks its start, time that they do not hold", function()
+    local path = shell.temp_path "slice.data"
+    assert(rec:where({ from = "14:03:08" }):export(path))
+    for _, view in ipairs { timed.open(path), lull(0, timed.PERIODIC) } do
+      assert.error_matches(function()
+        view:at "14:03:07.500"
+      end, "misses the recording")
+    end
+  end)
+
+  it("leaves the gap between two out of a merge", function()
+    local both = assert(perfclock.merge { rec, lull(10000) })
+    assert.error_matches(function()
+      both:at "14:03:13"
+    end, "nothing was recorded at .* covers .*; .* covers ")
+    assert.near(3, both:at("14:03:13", { window = 10 }).recorded_seconds, 1e-6)
+  end)
+end)
 
 describe("at #portable", function()
   local rec = shop.open(story())

@@ -307,6 +307,7 @@ cpu-clock: 4 samples, 1 ms of CPU time, in steps of 200 ms
 14:03:07.000          2  0.00  ████████████████████  10 100%
 14:03:07.200          1  0.00  ██████████            20 100%
 14:03:07.400          1  0.00  ██████████            10 100%
+Of these steps, the last covers only 100 ms.
 ]],
       (command(shop.build():write(), "histogram", "--step=200ms", "--by=pid", "--event=cpu-clock"))
     )

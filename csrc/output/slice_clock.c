@@ -77,6 +77,8 @@ static void write_snapshot(struct slice_clock *clock, struct clock_snapshot snap
                                    (uint64_t)wall->value);
         wall->value = value;
     }
+    // A slice does not cover the time since the recording began.
+    if (snapshot.reason == SNAPSHOT_START) snapshot.reason = SNAPSHOT_PERIODIC;
     clock->written_ns = (uint64_t)wall->event_ns;
     writer_add_private(clock->writer,
                        &(struct private_record){.kind = PRIVATE_SNAPSHOT, .snapshot = snapshot});
@@ -95,7 +97,7 @@ void slice_clock_begin(struct slice_clock *clock) {
     if (*boot.boot_id) writer_add_private(clock->writer, &boot);
     // A pipe's reader decides on its reference before the first of the kernel's records.
     if (writer_is_stream(clock->writer) && reference->model != reference->given)
-        write_pair(clock, reference->model->pairs.items, SNAPSHOT_START);
+        write_pair(clock, reference->model->pairs.items, SNAPSHOT_PERIODIC);
 }
 
 void slice_clock_enter(struct slice_clock *clock) {

@@ -34,10 +34,15 @@ const char *perfclock_recording_warning(perfclock_recording *recording, uint32_t
 // Scans a file, the first time. What follows needs this done; opening a feed does it too.
 bool perfclock_recording_survey(perfclock_recording *recording, perfclock_error *error);
 
+// A shorter time before the first sample or after the last is only a recorder starting or stopping.
+enum { PERFCLOCK_LEAST_LULL_NS = 100000000 };
+
 typedef struct perfclock_totals {
     uint64_t samples, lost;
     uint64_t first_sample_ns, last_sample_ns; // on the event clock; 0 if no sample has a time
-    uint64_t last_record_ns;
+    // What it covers, which is more where its threads slept: from when it began, if it says, or
+    // else from its first sample or context switch. 0 if there is no such time.
+    uint64_t began_ns, last_record_ns;
     bool ended;    // false while a stream may have more
     bool complete; // it ended where it should
 } perfclock_totals;

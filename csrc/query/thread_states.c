@@ -331,6 +331,11 @@ static bool machine_update(struct machine *machine) {
         machine->has_wakes |= plan.kind == SCHEDULING_WAKE;
     }
     input_window(machine->input, &machine->from_ns, &machine->to_ns);
+    const struct survey *survey = &recording->survey;
+    uint64_t active_ns = survey_first_activity(survey) ?: survey->greatest_key;
+    if (!machine->from_ns && !machine->input->from_ns && survey->start_ns &&
+        survey->start_ns + PERFCLOCK_LEAST_LULL_NS < active_ns)
+        machine->from_ns = survey->start_ns;
     return true;
 }
 
@@ -397,9 +402,8 @@ bool thread_states_finish(struct thread_states *states) {
     for (struct machine *machine = states->machines; machine < states->machines + states->count;
          machine++) {
         // A stream is read only to the window's end, but may be known to have gone on.
-        uint64_t end_ns =
-            MAX(machine->last_ns, MIN(machine->input->recording->survey.greatest_key,
-                                      machine->to_ns == UINT64_MAX ? 0 : machine->to_ns));
+        uint64_t known_ns = machine->input->recording->survey.greatest_key;
+        uint64_t end_ns = MAX(machine->last_ns, MIN(known_ns, machine->to_ns));
         if (machine->input->to_ns) end_ns = machine->input->to_ns;
         if (!machine->start_ns) machine->start_ns = end_ns;
         if (machine->to_ns == UINT64_MAX) machine->to_ns = end_ns;

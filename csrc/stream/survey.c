@@ -35,6 +35,9 @@ static void survey_private(struct survey *survey, const struct record *record) {
     struct private_record ours;
     enum private_kind kind = private_record_parse(record_from(record, 0), &ours);
     survey->garbled += kind == PRIVATE_DAMAGED;
+    if (kind == PRIVATE_SNAPSHOT && ours.snapshot.reason == SNAPSHOT_START &&
+        time_is_real(ours.time_ns))
+        survey->start_ns = earlier_of(survey->start_ns, ours.time_ns);
     if (kind == PRIVATE_COMMIT || kind == PRIVATE_SUMMARY)
         survey->unfinished = kind == PRIVATE_COMMIT;
 }
@@ -60,6 +63,10 @@ static bool survey_other(perfclock_recording *recording, struct survey *survey,
     survey->described |= from_kernel || record->type == RECORD_FINISHED_INIT;
     switch (record->type) {
     case RECORD_FINISHED_ROUND: survey_round(survey); return true;
+    case RECORD_SWITCH:
+    case RECORD_SWITCH_CPU_WIDE:
+        if (*key != KEY_NONE) survey->first_switch_ns = earlier_of(survey->first_switch_ns, *key);
+        break;
     case RECORD_LOST:
     case RECORD_LOST_SAMPLES: survey_losses(survey, record, attr, *key); break;
     case RECORD_EVENT_UPDATE: survey_private(survey, record); break;
@@ -106,6 +113,7 @@ void survey_add(struct survey *survey, const struct survey *later) {
     survey->samples += later->samples;
     survey_sample_times(survey, later->first_sample_ns, later->last_sample_ns);
     survey->greatest_key = MAX(survey->greatest_key, later->greatest_key);
+    survey->first_switch_ns = earlier_of(survey->first_switch_ns, later->first_switch_ns);
     survey->lost += later->lost;
     survey->lost_totals += later->lost_totals;
     survey->dropped += later->dropped;
@@ -120,6 +128,7 @@ perfclock_totals survey_totals(const struct survey *survey) {
         .lost = MAX(survey->lost, survey->lost_totals) + survey->dropped,
         .first_sample_ns = survey->first_sample_ns,
         .last_sample_ns = survey->last_sample_ns,
+        .began_ns = earlier_of(survey->start_ns, survey_first_activity(survey)),
         .last_record_ns = survey->greatest_key,
         .ended = survey->ended,
         .complete = survey->ended && !survey->incomplete && !survey->failed,

@@ -42,6 +42,7 @@ struct part {
 struct survey {
     bool absorbs; // otherwise these records were seen before, and change nothing
     uint64_t samples, first_sample_ns, last_sample_ns;
+    uint64_t first_switch_ns, start_ns;  // the second is of our recorder's first snapshot
     uint64_t lost, lost_totals, dropped; // in rings; the same as perf sums it at the end; by a PMU
     uint64_t unknown, strangers, traces; // records of unknown types; of unknown events; AUXTRACE
     uint64_t garbled;                    // records of our own that are damaged
@@ -67,8 +68,17 @@ static inline bool survey_record(perfclock_recording *recording, struct survey *
     return survey_keyed(recording, survey, record, &(uint64_t){0}, error);
 }
 
+// The earlier of two times, of which 0 is none.
+static inline uint64_t earlier_of(uint64_t one, uint64_t other) {
+    return MIN(one - 1, other - 1) + 1;
+}
+
+static inline uint64_t survey_first_activity(const struct survey *survey) {
+    return earlier_of(survey->first_sample_ns, survey->first_switch_ns);
+}
+
 static inline void survey_sample_times(struct survey *survey, uint64_t least, uint64_t greatest) {
-    survey->first_sample_ns = MIN(survey->first_sample_ns - 1, least - 1) + 1; // 0 is none
+    survey->first_sample_ns = earlier_of(survey->first_sample_ns, least);
     survey->last_sample_ns = MAX(survey->last_sample_ns, greatest);
 }
 

@@ -122,15 +122,20 @@ function clock.steps(recording)
   return steps
 end
 
----Where a recording's samples lie in time. Its `first` and `last` are nil if there are none.
+---A stretch of a recording. Its `first` and `last` are nil if it has no such times.
 ---@class perfclock.Extent
----@field first perfclock.int64? the event time of the first sample
+---@field first perfclock.int64? on the event clock
 ---@field last perfclock.int64?
----@field earliest perfclock.int64? wall time, which after a step back may not be the first sample's
+---@field earliest perfclock.int64? wall time, which after a step back may not be that of `first`
 ---@field latest perfclock.int64?
 ---@field ended boolean
 
----@type table<perfclock.Recording, perfclock.Extent>
+---@alias perfclock.Reach
+---| "samples" from the first to the last
+---| "recorded" all the time that it covers, which goes on while all its threads sleep
+---| "shown" the first, but with any lull at either end
+
+---@type table<perfclock.Recording, table<perfclock.Reach, perfclock.Extent>>
 local final_extents = setmetatable({}, { __mode = "k" })
 
 ---@param extent perfclock.Extent
@@ -141,14 +146,29 @@ local function include(extent, wall_ns)
   if not extent.latest or wall_ns > extent.latest then extent.latest = wall_ns end
 end
 
+---@param totals any
+---@param reach perfclock.Reach
+---@return any first_ns 0 if there is none
+---@return any last_ns
+local function ends_within(totals, reach)
+  local first_ns, last_ns = totals.first_sample_ns, totals.last_sample_ns
+  if reach == "samples" then return first_ns, last_ns end
+  local lull_ns = reach == "shown" and first_ns ~= 0 and C.PERFCLOCK_LEAST_LULL_NS
+  local began_ns, ended_ns = totals.began_ns, totals.last_record_ns
+  return lull_ns and began_ns + lull_ns > first_ns and first_ns or began_ns,
+    lull_ns and last_ns + lull_ns > ended_ns and last_ns or ended_ns
+end
+
 ---@param recording perfclock.Recording
+---@param reach perfclock.Reach
 ---@return perfclock.Extent
-local function extent_of(recording)
-  if final_extents[recording] then return final_extents[recording] end
+local function extent_of(recording, reach)
+  local kept = final_extents[recording] or {}
+  if kept[reach] then return kept[reach] end
   local totals = recording:totals()
-  local extent = { ended = totals.ended }
-  if totals.first_sample_ns ~= 0 then
-    extent.first, extent.last = int64(totals.first_sample_ns), int64(totals.last_sample_ns)
+  local extent, first_ns, last_ns = { ended = totals.ended }, ends_within(totals, reach)
+  if first_ns ~= 0 then
+    extent.first, extent.last = int64(first_ns), int64(last_ns)
     include(extent, to_wall(recording, extent.first))
     include(extent, to_wall(recording, extent.last))
     for _, step in ipairs(clock.steps(recording)) do
@@ -158,22 +178,51 @@ local function extent_of(recording)
       end
     end
   end
-  final_extents[recording] = extent.ended and extent or nil
+  final_extents[recording], kept[reach] = kept, extent.ended and extent or nil
   return extent
 end
 
 ---@param inputs perfclock.Input[]
+---@param reach perfclock.Reach
 ---@return perfclock.Extent # of which only the wall times mean something, if there are several
-local function joint_extent(inputs)
-  if #inputs == 1 then return extent_of(inputs[1].recording) end
+local function joint_extent(inputs, reach)
+  if #inputs == 1 then return extent_of(inputs[1].recording, reach) end
   local joint = { ended = true }
   for _, input in ipairs(inputs) do
-    local extent = extent_of(input.recording)
+    local extent = extent_of(input.recording, reach)
     joint.ended = joint.ended and extent.ended
     include(joint, extent.earliest)
     include(joint, extent.latest)
   end
   return joint
+end
+
+---The seconds of a stretch of wall time that lie in the view, and that some recording of it covers.
+---@param view perfclock.View
+---@param from_ns perfclock.int64?
+---@param to_ns perfclock.int64?
+---@param reach perfclock.Reach
+---@return number
+function clock.covered(view, from_ns, to_ns, reach)
+  local own_from_ns, own_to_ns = window.wall(view._window)
+  if own_from_ns and not (from_ns and from_ns > own_from_ns) then from_ns = own_from_ns end
+  if own_to_ns and not (to_ns and to_ns < own_to_ns) then to_ns = own_to_ns end
+  local extents, total_ns = {}, int64(0)
+  for _, input in ipairs(view._inputs) do
+    local extent = extent_of(input.recording, reach)
+    extents[#extents + 1] = extent.earliest and extent or nil
+  end
+  table.sort(extents, function(left, right)
+    return left.earliest < right.earliest
+  end)
+  for _, extent in ipairs(extents) do
+    local start_ns = from_ns and from_ns > extent.earliest and from_ns or extent.earliest
+    local end_ns = to_ns and to_ns <= extent.latest and to_ns or extent.latest + 1
+    if start_ns < end_ns then
+      total_ns, from_ns = total_ns + (end_ns - start_ns), end_ns
+    end
+  end
+  return duration.seconds(total_ns)
 end
 
 ---@param inputs perfclock.Input[]
@@ -201,8 +250,8 @@ function clock.context(view)
     to_event = #inputs == 1 and function(wall_ns)
       return to_event(first, wall_ns)
     end or nil,
-    span = function()
-      local extent = joint_extent(inputs)
+    span = function(reach)
+      local extent = joint_extent(inputs, reach or "recorded")
       return extent.earliest, extent.latest, not extent.ended
     end,
     await_start = function()
@@ -252,10 +301,11 @@ local function moment_at(view, time_ns)
 end
 
 ---@param view perfclock.View
+---@param reach perfclock.Reach
 ---@return table? from
 ---@return table? to
-local function ends_of(view)
-  local extent = joint_extent(view._inputs)
+local function ends_of(view, reach)
+  local extent = joint_extent(view._inputs, reach)
   if #view._inputs > 1 then
     if not extent.earliest then return nil end
     local context, moment = clock.context(view), require "perfclock.time.moment"
@@ -268,11 +318,12 @@ local function ends_of(view)
   return moment_at(view, first_ns), moment_at(view, last_ns > first_ns and last_ns or first_ns)
 end
 
----From the recording's first sample to its last, within the view's window.
+---A stretch of the recording, within the view's window.
 ---@param view perfclock.View
+---@param reach perfclock.Reach
 ---@return table
-function clock.span(view)
-  local from, to = ends_of(view)
+function clock.span(view, reach)
+  local from, to = ends_of(view, reach)
   if not from or not to then return setmetatable({ seconds = 0 }, Span) end
   local from_ns, to_ns = window.wall(view._window)
   if from_ns or to_ns then
@@ -291,7 +342,7 @@ end
 ---@param view perfclock.View
 ---@return boolean
 function clock.is_final(view)
-  return joint_extent(view._inputs).ended
+  return joint_extent(view._inputs, "samples").ended
 end
 
 return clock

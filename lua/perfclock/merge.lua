@@ -58,6 +58,6 @@ return function(list, options)
   end
   local view = views.new(inputs, zone)
   view._window = window.around(inputs)
-  view._timeline.start_wall_ns = clock.context(view).span()
+  view._timeline.start_wall_ns = clock.context(view).span "samples"
   return view
 end

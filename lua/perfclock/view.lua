@@ -219,7 +219,7 @@ end
 -- Properties --------------------------------------------------------------------------------------
 
 function properties.span(view)
-  return require("perfclock.clock").span(view)
+  return require("perfclock.clock").span(view, "samples")
 end
 
 function properties.clock(view)

@@ -11,16 +11,17 @@ timed.BOOT = timed.int64(1799067787) * 1e9
 
 local SNAPSHOT = "0x50434c4b00010001"
 local STEP = 2
+timed.PERIODIC, timed.START, timed.STOP = 0, 1, 3
 
---- Adds one of our recorder's snapshots: `time`, `wall`, `error`, `step`, and `others`, a table of
---- further clocks' readings.
+--- Adds one of our recorder's snapshots: `time`, `wall`, `error`, `step` or `reason`, and
+--- `others`, a table of further clocks' readings.
 function timed.snapshot(file, values)
   local error_ns, others = values.error or 20, {}
   for name, value in pairs(values.others or {}) do
     others[#others + 1] = file:pack("c32 u64 u64 u64", name, values.time, value, error_ns)
   end
   local head = file:pack("u64 u64 u64 u64 u64", SNAPSHOT, 0, values.time, values.wall, error_ns)
-  local counts = file:pack("u32 u32", values.step and STEP or 0, #others)
+  local counts = file:pack("u32 u32", values.step and STEP or values.reason or 0, #others)
   return file:record(78, head .. counts .. table.concat(others))
 end
 

@@ -74,6 +74,7 @@ function Poller:stand_in(facts)
     lost = facts.lost,
     first_sample_ns = from_ns,
     last_sample_ns = to_ns,
+    began_ns = from_ns,
     last_record_ns = to_ns,
     ended = true,
     complete = true,

@@ -104,7 +104,7 @@ function Queue:take()
   if fields.time_ns and fields.time_ns <= 0 then
     fields.time, fields.time_ns = nil, nil
   end
-  local start = self.start or self.view._timeline.start_wall_ns or self.context.span()
+  local start = self.start or self.view._timeline.start_wall_ns or self.context.span "samples"
   if start then
     self.start, fields.elapsed_ns = start, tonumber(wall_ns - start)
     fields.elapsed = fields.elapsed_ns / 1e9

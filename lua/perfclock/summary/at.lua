@@ -41,6 +41,7 @@ local at = {}
 ---@field threads table[] the busiest first
 ---@field functions perfclock.TopRow[]?
 ---@field blocked table[]? each thread's longest wait, the most telling first
+---@field unseen perfclock.ThreadRow[]? threads that were there, in no known state
 ---@field unusual perfclock.Finding[]? nil if there is no rest to compare with
 ---@field nearby perfclock.Note[]
 ---@field clock { source: string, error: number?, text: string }
@@ -62,28 +63,12 @@ local function window_around(found, length)
   return middle_ns - length_ns / 2, middle_ns - length_ns / 2 + length_ns
 end
 
----The seconds of a stretch of wall time that lie in the view, between its first sample and its
----last record. A recording goes on while all its threads sleep.
 ---@param view perfclock.View
 ---@param from_ns perfclock.int64?
 ---@param to_ns perfclock.int64?
 ---@return number
 local function covered(view, from_ns, to_ns)
-  local first_ns, last_ns
-  for _, input in ipairs(view._inputs) do
-    local recording, totals = input.recording, input.recording:totals()
-    local start_ns = totals.first_sample_ns ~= 0
-        and clock.to_wall(recording, totals.first_sample_ns)
-      or C.perfclock_recording_start(recording.handle)
-    local end_ns = clock.to_wall(recording, totals.last_record_ns) or start_ns
-    if not first_ns or start_ns < first_ns then first_ns = start_ns end
-    if not last_ns or end_ns >= last_ns then last_ns = end_ns + 1 end
-  end
-  for _, ends in ipairs { { from_ns, to_ns }, { window.wall(view._window) } } do
-    if ends[1] and ends[1] > first_ns then first_ns = ends[1] end
-    if ends[2] and ends[2] < last_ns then last_ns = ends[2] end
-  end
-  return math.max(duration.seconds(last_ns - first_ns), 0)
+  return clock.covered(view, from_ns, to_ns, "recorded")
 end
 
 ---@param view perfclock.View
@@ -94,8 +79,15 @@ local function refuse_miss(view, time, found)
     view:where { from = time }
     view:where { to = time }
   end
-  local span = rawequal(view._window, window.ALL) and moment.describe_span(clock.context(view))
-    or "this view covers " .. tostring(view.span)
+  local spans = {}
+  for index, input in ipairs(#view._inputs > 1 and view.recordings or {}) do
+    local path = view._inputs[index].recording.path
+    spans[index] = ("%s covers %s"):format(path, tostring(clock.span(input, "recorded")))
+  end
+  local span = not rawequal(view._window, window.ALL)
+      and "this view covers " .. tostring(clock.span(view, "recorded"))
+    or spans[1] and table.concat(spans, "; ")
+    or moment.describe_span(clock.context(view))
   error(("nothing was recorded at %s: %s"):format(found.when, span), 0)
 end
 
@@ -250,6 +242,17 @@ local function gather_blocked(sheet)
   return blocked
 end
 
+---@param threads perfclock.ThreadRow[]
+---@return perfclock.ThreadRow[] # those whose state is never known in the window
+local function gather_unseen(threads)
+  local unseen = {}
+  for _, row in ipairs(threads) do
+    local known = row.running + row.preempted + (row.runnable or 0) + row.blocked
+    if known == 0 and row.unknown > 0 then table.insert(unseen, row) end
+  end
+  return unseen
+end
+
 ---The threads that were busy or wanted to be, by their states if those are known.
 ---@param threads perfclock.ThreadRow[]?
 ---@param counts table<string, perfclock.Section[]>
@@ -308,6 +311,7 @@ local function fill(glance, view, counts, sheet, nearby)
     glance.cpus = gather_cpus(view, nearby, stays, timed and glance.recorded_seconds or nil)
   end
   glance.blocked = sheet and gather_blocked(sheet)
+  glance.unseen = threads and gather_unseen(threads)
   glance.threads = gather_busiest(threads, counts, event)
   glance.functions = counts.functions and rows_of(counts.functions, event)
   local other_seconds = covered(view) - glance.recorded_seconds

@@ -40,20 +40,20 @@ local ROUND_STEPS = {
 ---@return number seconds
 local function usual_step(view)
   if view.complete == nil then return 1 end -- how long a stream will be is not known
-  local seconds = view.span.seconds
+  local seconds = clock.span(view, "shown").seconds
   for _, step in ipairs(ROUND_STEPS) do
     if seconds <= step * USUAL_BUCKETS then return step end
   end
   return 86400 * math.min(math.ceil(seconds / 86400 / USUAL_BUCKETS), 366)
 end
 
----The first and last time to cover: the recording's span, within the view's window.
+---The first and last time to cover: the recording's, within the view's window.
 ---@param view perfclock.View
 ---@param by_wall boolean
 ---@return perfclock.int64? first_ns
 ---@return perfclock.int64? last_ns
 local function extent(view, by_wall)
-  local span, member = view.span, by_wall and "wall_ns" or "time_ns"
+  local span, member = clock.span(view, "shown"), by_wall and "wall_ns" or "time_ns"
   if not span.from then return nil end
   local _, end_wall_ns = window.wall(view._window)
   local _, end_ns = window.event(view._window)
@@ -187,12 +187,31 @@ local function time_column(lines, step_ns)
   }
 end
 
+---A bucket that was recorded only in part would pass for a quiet one.
+---@param lines table[]
+---@param grid table
+---@return string
+local function note_on_ends(lines, grid)
+  local first, last, notes = lines[1], lines[#lines], {}
+  local ends = {
+    { "first", first, first.seconds - duration.seconds(grid.first_ns - first.start_ns) },
+    { "last", last, duration.seconds(grid.last_ns + 1 - last.start_ns) },
+  }
+  for _, each in ipairs(#lines > 1 and ends or {}) do
+    local name, line, seconds = each[1], each[2], each[3]
+    local note = ("the %s covers only %s"):format(name, duration.describe(seconds))
+    notes[#notes + 1] = seconds < 0.9 * line.seconds and note or nil
+  end
+  return notes[1] and ("\nOf these steps, %s."):format(table.concat(notes, ", and ")) or ""
+end
+
 ---@param section perfclock.Section
 ---@param rows perfclock.Bucket[]
 ---@param keys string[]
----@param step_ns perfclock.int64
+---@param grid table
 ---@return string
-local function show(section, rows, keys, step_ns)
+local function show(section, rows, keys, grid)
+  local step_ns = grid.step_ns
   local heading = ("%s, in steps of %s"):format(
     words.heading(section),
     duration.describe(duration.seconds(step_ns))
@@ -214,7 +233,7 @@ local function show(section, rows, keys, step_ns)
     { title = table.concat(keys, " "), key = "shares" },
   }
   if not section.counts_ns then table.remove(columns, 3) end
-  return heading .. "\n" .. tabular.format(lines, columns)
+  return heading .. "\n" .. tabular.format(lines, columns) .. note_on_ends(lines, grid)
 end
 
 ---@param view perfclock.View
@@ -254,7 +273,7 @@ function histogram.of(view, step, given)
   end
   return tabular.printing(Tally.rows(sections), function(all)
     return words.by_event(all, sections, function(section, rows)
-      return section.event and show(section, rows, keys, step_ns) or "(no samples)"
+      return section.event and show(section, rows, keys, grid) or "(no samples)"
     end)
   end)
 end

@@ -47,7 +47,7 @@ end
 -- Each part gives a title and its lines, or nothing.
 ---@type table<string, fun(glance: perfclock.Glance, facts: perfclock.ScreenFacts): ...>
 local parts = {}
-local ORDER = "heading unusual cpus busiest_threads functions blocked nearby clock hints"
+local ORDER = "heading unusual cpus busiest_threads functions blocked unseen nearby clock hints"
 
 function parts.heading(glance, facts)
   local counts = {}
@@ -201,6 +201,14 @@ function parts.blocked(glance, facts)
   columns[#columns + 1] = { title = "for", key = "length", right = true }
   columns[#columns + 1] = { title = placed and "in" or "", key = "place" }
   return titled("Blocked", count, #glance.blocked), tabular.format(shown, columns, INDENT)
+end
+
+function parts.unseen(glance, facts)
+  if not glance.unseen or #glance.unseen == 0 then return nil end
+  local shown = first(glance.unseen, ROWS)
+  local title = "State unknown, as when asleep since before the recording"
+  return titled(title, #shown, #glance.unseen),
+    tabular.format(shown, threads.identity_columns(facts.merged), INDENT)
 end
 
 ---@param note perfclock.Note

@@ -9,7 +9,7 @@ local moment = {}
 ---@class perfclock.TimeContext
 ---@field zone perfclock.Zone
 ---The recording's first and last wall time, and true if more may come.
----@field span fun(): perfclock.int64?, perfclock.int64?, boolean?
+---@field span fun(reach: perfclock.Reach?): perfclock.int64?, perfclock.int64?, boolean?
 ---A wall time close to a stream's samples, for before the first has come.
 ---@field around (fun(): perfclock.int64)?
 ---@field await_start fun()? waits until it is certain which of a pipe's samples is the first
@@ -142,7 +142,7 @@ local function base_of(base, context)
   if base == "-" and context.to_ns then return context.to_ns end
   local from_start = base == "start" or base == "+"
   if from_start and context.await_start then context.await_start() end
-  local first_ns, last_ns, growing = context.span()
+  local first_ns, last_ns, growing = context.span "samples"
   if not first_ns and not growing then return nil, "the recording has no samples with times" end
   if from_start then
     -- A capture that has no sample yet counts from when it began.
