@@ -99,6 +99,17 @@ describe("perfclock repl, in a terminal", function()
     return terminal:await(pattern)
   end
 
+  local function await_work(pid)
+    local function user_ticks()
+      local stat = shell.read("/proc/" .. pid .. "/stat")
+      return tonumber(stat:match(".*%)" .. (" %S+"):rep(11) .. " (%d+)"))
+    end
+    local began = user_ticks()
+    recorder.await(function()
+      return user_ticks() >= began + 5
+    end)
+  end
+
   before_each(function()
     terminal, state = nil, shell.temp_path "state"
   end)
@@ -122,19 +133,12 @@ describe("perfclock repl, in a terminal", function()
   it("stops compiled loops again and again, and drops a line, on Ctrl-C", function()
     start()
     local pid = enter('io.open("/proc/self/stat"):read "*n"', "\n%d+\n>$"):match "(%d+)\n>$"
-    local function user_ticks()
-      local stat = shell.read("/proc/" .. pid .. "/stat")
-      return tonumber(stat:match(".*%)" .. (" %S+"):rep(11) .. " (%d+)"))
-    end
     enter("local n = 0", "= 0\n>$")
     local loops =
       { "while true do end", "while true do n = n + 1 end", "repeat rec:count() until false" }
     for index, loop in ipairs(loops) do
       enter(("print(%d) %s"):format(index, loop), ("\n%d$"):format(index))
-      local began = user_ticks()
-      recorder.await(function()
-        return user_ticks() >= began + 5
-      end)
+      await_work(pid)
       terminal:press "C-c"
       terminal:await "interrupted\n>$"
     end
@@ -144,6 +148,17 @@ describe("perfclock repl, in a terminal", function()
     terminal:press "C-c"
     terminal:await "interrupted\n>$"
     enter("n > 1000, (jit.status())", "\ntrue%s+true\n>$")
+  end)
+
+  it("ends on a second Ctrl-C in a call that does not return", function()
+    start()
+    local pid = enter('io.open("/proc/self/stat"):read "*n"', "\n%d+\n>$"):match "(%d+)\n>$"
+    enter('print(1) ;("a"):rep(30000):find ".-.-.-.-b"', "\n1$")
+    for _ = 1, 2 do
+      await_work(pid)
+      terminal:press "C-c"
+    end
+    terminal:await "status 130$"
   end)
 
   it("completes globals, methods, fields and filter keys", function()

@@ -5,20 +5,36 @@
 #include <stddef.h>
 
 static struct sigaction programs;
+static volatile sig_atomic_t unanswered;
+
+// Without SA_RESTART, it also ends a wait for input.
+static void handle_with(void (*handler)(int)) {
+    struct sigaction action = {.sa_handler = handler};
+    sigfillset(&action.sa_mask); // a profiler's handler changes the same hooks
+    sigaction(SIGINT, &action, NULL);
+}
 
 static void relay(int number) {
+    if (unanswered) {
+        handle_with(SIG_DFL);
+        raise(number);
+        return;
+    }
+    unanswered = true;
     if (programs.sa_handler != SIG_DFL && programs.sa_handler != SIG_IGN)
         programs.sa_handler(number);
-    perfclock_interrupt_allow(true);
+    handle_with(relay);
 }
 
 void perfclock_interrupt_take_over(void) {
     sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_IGN}, &programs);
 }
 
-// Without SA_RESTART, it also ends a wait for input.
+void perfclock_interrupt_answer(void) {
+    unanswered = false;
+}
+
 void perfclock_interrupt_allow(bool allowed) {
-    struct sigaction action = {.sa_handler = allowed ? relay : SIG_IGN};
-    sigfillset(&action.sa_mask); // a profiler's handler changes the same hooks
-    sigaction(SIGINT, &action, NULL);
+    handle_with(allowed ? relay : SIG_IGN);
+    unanswered = false;
 }

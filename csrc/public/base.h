@@ -51,3 +51,5 @@ size_t perfclock_text_escape(const char *text, size_t length, bool controls, cha
 // Ignores SIGINT, except that while it is allowed, each one goes to the handler that there was.
 void perfclock_interrupt_take_over(void);
 void perfclock_interrupt_allow(bool allowed);
+// Says that the program is responsive. Without that, a second SIGINT ends it.
+void perfclock_interrupt_answer(void);

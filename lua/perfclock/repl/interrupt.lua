@@ -23,11 +23,11 @@ end
 ---From now on Ctrl-C is ignored, except within `interrupt.call`.
 function interrupt.take_over()
   C.perfclock_interrupt_take_over()
-  -- Any harmless C function will do for a tick. In a Lua one, the hook's error would be fatal.
+  -- A tick must run no Lua, where the hook's error would be fatal, so jit.profile is of no use.
   local thread = coroutine.create(disarm)
   local state = ffi.cast("void *", tonumber(("%p"):format(thread)))
   -- By line, or a loop that calls nothing would have no check.
-  ffi.C.luaJIT_profile_start(state, "li10", C.perfclock_version, nil)
+  ffi.C.luaJIT_profile_start(state, "li10", C.perfclock_interrupt_answer, nil)
 end
 
 ---Like `pcall`, for one result.
