@@ -130,6 +130,19 @@ describe("a log's stamps", function()
       { 0, '{"began":"2027-01-04T13:03:07Z","time":"2027-01-04T13:03:07Z"}' },
       { 2000, '{"began":"2027-01-04T13:03:07Z","time":"2027-01-04T13:03:09Z"}' },
     },
+    ["a likelier key that only some lines have"] = {
+      { -200000, '{"ts":1799067587,"msg":"a"}' },
+      { 0, '{"ts":1799067787,"msg":"b"}' },
+      { 200000, '{"ts":1799067987,"msg":"due","time":"2027-01-04T01:00:00Z"}' },
+    },
+    ["a date in the message, where stamps have none"] = {
+      { 0, "INFO 14:03:07.000 a" },
+      { 100, "INFO 14:03:07.100 b" },
+      { 200, "INFO 14:03:07.200 c" },
+      { 300, "INFO 14:03:07.300 d" },
+      { 400, "INFO 14:03:07.400 e" },
+      { 620, "WARN 14:03:07.620 token expires 2027-01-04T02:00:00Z" },
+    },
     ["a Unix time's hundreds"] = {
       { 0, "1799067787000 a" },
       { 12000, "1799067799000 a" },

@@ -28,6 +28,7 @@ end
 ---@field layout perfclock.Layout|"unix"
 ---@field leading boolean at the start of the line
 ---@field indented boolean
+---@field key string? that they are under, in JSON or logfmt
 ---@field zones integer how many more of its stamps have a zone than have none
 ---@field halves integer the same for AM or PM
 ---@field years integer and for a year after the time
@@ -60,14 +61,15 @@ end
 ---The stamp under the most likely key.
 ---@param text string
 ---@param pattern string captures a key and the position of its value
+---@param usual_key string? ranks first
 ---@return perfclock.Stamp?
-local function best_keyed(text, pattern)
+local function best_keyed(text, pattern, usual_key)
   local best, best_rank = nil, math.huge
   for key, position in text:gmatch(pattern) do
-    local rank = RANKS[key:lower()]
+    local rank = key == usual_key and 0 or RANKS[key:lower()]
     local found = rank and rank < best_rank and read_value(text, position)
     if found then
-      best, best_rank = found, rank
+      best, best_rank, found.key = found, rank, key
     end
   end
   return best
@@ -77,14 +79,15 @@ local JSON_KEY = '"([%w_@$]+)"%s*:%s*()'
 
 ---An entry's own time is at its top level; objects within it tell of other things.
 ---@param text string
+---@param usual_key string?
 ---@return perfclock.Stamp?
-function finder.in_json(text)
+function finder.in_json(text, usual_key)
   local inside = text:match "{(.*)"
   local top = inside:find("{", 1, true)
     and inside:gsub("%b{}", function(object)
       return (object:find '^{%s*"$date"' or object:find '^{%s*"epochSecond"') and object or "0"
     end)
-  return top and best_keyed(top, JSON_KEY) or best_keyed(inside, JSON_KEY)
+  return top and best_keyed(top, JSON_KEY, usual_key) or best_keyed(inside, JSON_KEY, usual_key)
 end
 
 ---A time of day alone, or a Unix time, that stands as a word of its own.
@@ -104,14 +107,15 @@ end
 ---Any stamp in a line.
 ---@param line string
 ---@param text string its beginning
+---@param usual_key string?
 ---@return perfclock.Stamp?
 ---@return boolean leading whether its place alone marks it as the line's own
-local function any_stamp(line, text)
-  local found = text:find '^%s*{%s*"' and finder.in_json(line)
+local function any_stamp(line, text, usual_key)
+  local found = text:find '^%s*{%s*"' and finder.in_json(line, usual_key)
   if found then return found, true end
   if not text:find "%d[:T.-]?%d%d" then return nil, false end
   found = credible(stamp.at(text, stamp.skip_opening(text)))
-    or text:find "^%s*%a+=" and best_keyed(text, "%f[%S](%a+)=()")
+    or text:find "^%s*%a+=" and best_keyed(text, "%f[%S](%a+)=()", usual_key)
   if found then return found, true end
   found = stamp.find_dated(text) or undated_word(text, TIME_OF_DAY) or undated_word(text, "unix")
   return found, false
@@ -152,9 +156,9 @@ function finder.learn(next_line)
     local found, leading = any_stamp(prepare(raw))
     if found then
       local indented = raw:find "^%s" ~= nil
-      local name = ("%s %s %s"):format(found.layout, leading, indented)
+      local name = ("%s %s %s %s"):format(found.layout, leading, indented, found.key)
       local style = styles[name]
-        or { layout = found.layout, leading = leading, indented = indented }
+        or { layout = found.layout, leading = leading, indented = indented, key = found.key }
       styles[name] = style
       style.votes = (style.votes or 0) + weight(found, leading, indented)
       style.zones = (style.zones or 0) + (names_zone(found) and 1 or -1)
@@ -186,7 +190,12 @@ local function locate(style, line, text)
     local usual = stamp.find_layout(text, layout)
     if usual then return usual end
   end
-  local found, leading = any_stamp(line, text)
+  local found, leading = any_stamp(line, text, style.key)
+  -- Where stamps have no date, one that a message quotes does not hide the line's own before it.
+  if found and not style.leading and not leading and (layout == "unix" or layout.weak) then
+    local own = undated_word(text:sub(1, found.first - 1), layout)
+    if own then return own end
+  end
   if not found then return nil end
   local dated = not found.wall_ns and not found.layout.weak
   if found.layout == layout and (leading or not style.leading) then return found end

@@ -8,6 +8,7 @@ local stamp = {}
 ---@class perfclock.Stamp
 ---@field layout perfclock.Layout|"unix"
 ---@field text string that it was found in
+---@field key string? that it was under, in JSON or logfmt
 ---@field first integer where it starts there
 ---@field after integer the position after it
 ---@field seconds_at integer? of the last two digits of its whole seconds
