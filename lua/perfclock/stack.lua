@@ -43,14 +43,15 @@ end
 ---@return table[]?
 return function(row, recording, make)
   local kept = recording.frames[make]
-  if not kept then
+  -- An interrupt may have left numbers without their tables.
+  if not kept or kept.filling then
     local numbers = ffi.gc(C.perfclock_frame_numbers_new(), C.perfclock_frame_numbers_free)
-    kept = { numbers = numbers, tables = {} }
+    kept = { numbers = numbers, tables = {}, filling = false }
     recording.frames[make] = kept
   end
-  if kept.numbers == nil or not C.perfclock_frame_numbers_of(kept.numbers, row, found) then
-    return nil
-  end
+  if kept.numbers == nil or bit.band(row.has, C.PERFCLOCK_HAS_STACK) == 0 then return nil end
+  kept.filling = true
+  if not C.perfclock_frame_numbers_of(kept.numbers, row, found) then return nil end
   local count = found.count
   local stack = new_table(count, 0)
   if found.new_count == 0 and count > 0 and count <= DEEPEST then
@@ -58,5 +59,6 @@ return function(row, recording, make)
   else
     fill_slowly(stack, kept.tables, recording, make)
   end
+  kept.filling = false
   return stack
 end
