@@ -57,7 +57,9 @@ local function examples_of(page)
   return examples
 end
 
-local ENVIRONMENT = { TZ = "Europe/Berlin" }
+-- perf's cache would hard-link system libraries, which marks them as changed for other specs.
+local NO_CACHE = shell.write(shell.temp_path "perfconfig", "[record]\nbuild-id = no-cache\n")
+local ENVIRONMENT = { TZ = "Europe/Berlin", PERF_CONFIG = NO_CACHE }
 local prepared
 
 --- The files that examples name. The recording is of the tutorial's program, under the name nginx,

@@ -69,6 +69,18 @@ describe("a binary that is not the recorded one", function()
     assert.matches("changed after the recording began", only_warning(path, program))
   end)
 
+  it("is used after perf's cache links to it, but not once it is copied over", function()
+    local older, cache = workload.compile("calls", { "-O0" }), shell.temp_dir()
+    local program, path = scene { "-B" }
+    local expected, options =
+      printed(path, program, "{sym}"), { env = { PERF_BUILDID_DIR = cache } }
+    shell.check { "perf", "--buildid-dir", cache, "buildid-cache", "--add", program }
+    assert.equal(expected, printed(path, program, "{sym}", options))
+    shell.check { "cp", "-p", older, program }
+    assert.matches("changed after the recording began", only_warning(path, program))
+    assert.not_matches("descend", printed(path, program, "{sym}", options))
+  end)
+
   it("is not used when an older file took its place and no build id was recorded", function()
     local other = naming.private_copy("calls", { "-O0" })
     local program, path = scene { "-B" }
@@ -142,16 +154,19 @@ describe("a stripped binary", function()
     end)
   end
 
-  it("is named, with lines, from a compressed debug file found by build id", function()
-    local program, path = scene { "-g" }
-    local expected, symfs = printed(path, program, LINES), shell.temp_dir()
-    assert.matches("calls.c %d", expected)
-    local debug_file = by_id(symfs .. "/usr/lib/debug", program, ".debug")
-    split_off_debug_file(program, debug_file, { "--compress-debug-sections=zlib" })
-    assert.equal(expected, printed(path, program, LINES, { "--symfs", symfs }))
-    os.remove(program)
-    assert.equal(expected, printed(path, program, LINES, { "--symfs", symfs }))
-  end)
+  for _, method in ipairs { "zlib", "zstd" } do
+    it(("is named, with lines, from a %s debug file found by build id"):format(method), function()
+      need.that(shell.check({ "objcopy", "--help" }):find(method), "objcopy lacks " .. method)
+      local program, path = scene { "-g" }
+      local expected, symfs = printed(path, program, LINES), shell.temp_dir()
+      assert.matches("calls.c %d", expected)
+      local debug_file = by_id(symfs .. "/usr/lib/debug", program, ".debug")
+      split_off_debug_file(program, debug_file, { "--compress-debug-sections=" .. method })
+      assert.equal(expected, printed(path, program, LINES, { "--symfs", symfs }))
+      os.remove(program)
+      assert.equal(expected, printed(path, program, LINES, { "--symfs", symfs }))
+    end)
+  end
 
   it("is named from perf's cache in the home folder", function()
     local program, path = scene()

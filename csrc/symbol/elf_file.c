@@ -8,6 +8,7 @@
 #include <lzma.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #define MINI_DEBUG_INFO_LIMIT MIB(256)
 // The most that the deflate format can shrink anything.
@@ -129,26 +130,37 @@ bool elf_file_read(const struct elf_file *file, const GElf_Shdr *header, struct 
     return true;
 }
 
-// In under half of libelf's time. On any trouble the section is left to libelf.
+enum { COMPRESSED_WITH_ZSTD = 2 };
+
+static bool decompress(const GElf_Chdr *packing, const void *packed, size_t size, void *bytes) {
+    if (packing->ch_type == COMPRESSED_WITH_ZSTD)
+        return ZSTD_decompress(bytes, packing->ch_size, packed, size) == packing->ch_size;
+    struct libdeflate_decompressor *unpacker =
+        packing->ch_type == ELFCOMPRESS_ZLIB ? libdeflate_alloc_decompressor() : NULL;
+    bool whole =
+        unpacker && libdeflate_zlib_decompress(unpacker, packed, size, bytes, packing->ch_size,
+                                               NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(unpacker);
+    return whole;
+}
+
+// libelf takes twice the time, and may lack zstd. On any trouble the section is left to it.
 static void unpack(struct elf_file *file, Elf_Scn *section) {
     GElf_Shdr header;
     GElf_Chdr packing;
-    if (!gelf_getchdr(section, &packing) || packing.ch_type != ELFCOMPRESS_ZLIB ||
-        !gelf_getshdr(section, &header) || packing.ch_size / DEFLATE_RATIO_LIMIT > header.sh_size)
+    if (!gelf_getchdr(section, &packing) || !gelf_getshdr(section, &header) ||
+        packing.ch_size / DEFLATE_RATIO_LIMIT > header.sh_size)
         return;
     // Depending on its version, libdw asks for one or the other.
     Elf_Data *raw = elf_rawdata(section, NULL), *converted = elf_getdata(section, NULL);
     size_t skip = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
     void *bytes = raw && converted ? arena_allocate(&file->unpacked, packing.ch_size) : NULL;
-    struct libdeflate_decompressor *unpacker = bytes ? libdeflate_alloc_decompressor() : NULL;
-    if (!unpacker) return;
+    if (!bytes || !decompress(&packing, (char *)raw->d_buf + skip, raw->d_size - skip, bytes))
+        return;
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     header.sh_size = packing.ch_size;
-    if (libdeflate_zlib_decompress(unpacker, (char *)raw->d_buf + skip, raw->d_size - skip, bytes,
-                                   packing.ch_size, NULL) == LIBDEFLATE_SUCCESS &&
-        gelf_update_shdr(section, &header))
+    if (gelf_update_shdr(section, &header))
         *raw = *converted = (Elf_Data){bytes, ELF_T_BYTE, EV_CURRENT, packing.ch_size, 0, 1};
-    libdeflate_free_decompressor(unpacker);
 }
 
 // libdw reads and unpacks every section that it knows, whether or not it is asked about it.

@@ -16,16 +16,24 @@ static bool has_recorded_inode(const struct object *object, const struct elf_fil
            (uint32_t)generation == (uint32_t)object->origin.generation;
 }
 
-// Copying over a file can keep its inode and backdate it; only the change time shows that. But a
-// change of hard links moves that time too, and perf's cache makes those.
-static int64_t changed_at_ns(const struct stat *status) {
-    int64_t modified = nanoseconds(status->st_mtim);
-    return status->st_nlink != 1 ? modified : MAX(modified, nanoseconds(status->st_ctim));
+// perf's cache holds a hard link to a file, under the build id that it had when that was made.
+static bool is_linked_in_cache(struct library *library, const struct elf_file *file) {
+    const char *path = library_find_cached(library, &file->build_id, "elf");
+    struct stat linked;
+    return path && stat(path, &linked) == 0 && linked.st_dev == file->status.st_dev &&
+           linked.st_ino == file->status.st_ino;
+}
+
+// Copying over a file can keep its inode and backdate it; only the change time shows that. But
+// making a hard link moves that time too.
+static bool changed_after(struct library *library, const struct elf_file *file, int64_t time_ns) {
+    return nanoseconds(file->status.st_mtim) > time_ns ||
+           (nanoseconds(file->status.st_ctim) > time_ns && !is_linked_in_cache(library, file));
 }
 
 // Why the file at the recorded path is not the recorded one, without a build id; or NULL.
 static const char *doubt_about(const struct object *object, const struct elf_file *file) {
-    const struct library *library = object->library;
+    struct library *library = object->library;
     if (!object->origin.inode && !library_is_local(library))
         return "it was recorded on another machine, without a build id";
     if (object->origin.inode && !has_recorded_inode(object, file))
@@ -33,7 +41,7 @@ static const char *doubt_about(const struct object *object, const struct elf_fil
                "--buildid-mmap identifies files wherever they are";
     int64_t began_ns = library->options.recorded_at_ns;
     if (!began_ns) began_ns = library->finished_at_ns;
-    if (began_ns && changed_at_ns(&file->status) > began_ns)
+    if (began_ns && changed_after(library, file, began_ns))
         return "it changed after the recording began, and no build id was recorded";
     return NULL;
 }
@@ -41,7 +49,7 @@ static const char *doubt_about(const struct object *object, const struct elf_fil
 // perf record reads build ids as it ends, from the files that have the recorded paths then. For one
 // that was replaced meanwhile, or was in a container that has ended, it declares another file's.
 static bool may_be_anothers_id(const struct object *object) {
-    const struct library *library = object->library;
+    struct library *library = object->library;
     const struct mapping_origin *origin = &object->origin;
     struct elf_file file;
     if (!origin->inode || !library_is_of_this_boot(library) ||
@@ -50,7 +58,7 @@ static bool may_be_anothers_id(const struct object *object) {
     // On a virtual file system, stat may not give the inodes that the kernel records.
     bool comparable =
         major(file.status.st_dev) || file.status.st_dev == makedev(origin->major, origin->minor);
-    bool another = comparable && changed_at_ns(&file.status) <= library->finished_at_ns &&
+    bool another = comparable && !changed_after(library, &file, library->finished_at_ns) &&
                    build_id_equal(&file.build_id, &object->build_id) &&
                    !has_recorded_inode(object, &file);
     elf_file_close(&file);

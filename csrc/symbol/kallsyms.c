@@ -249,6 +249,17 @@ uint64_t kallsyms_address_of(struct kallsyms *self, const char *name) {
     return line.address;
 }
 
+// Judges by a line from each page.
+static bool seems_sorted(const char *text, size_t length) {
+    uint64_t previous = 0;
+    for (size_t at = 0; at < length; at += PAGE) {
+        uint64_t address = parse_line(start_of_line(text, text + at), text + length).address;
+        if (address < previous) return false;
+        previous = address;
+    }
+    return true;
+}
+
 void kallsyms_use_copy(struct kallsyms *self, const char *path) {
     static const char last[] = " _etext\n";
     struct kallsyms *copy = kallsyms_new(path, true);
@@ -259,7 +270,8 @@ void kallsyms_use_copy(struct kallsyms *self, const char *path) {
     uint64_t end =
         mention ? parse_line(start_of_line(text.start, mention), text.start + text.length).address
                 : 0;
-    self->copy_start = end ? kallsyms_address_of(copy, "_stext") : 0;
+    bool usable = end && seems_sorted(text.start, copy->own_length);
+    self->copy_start = usable ? kallsyms_address_of(copy, "_stext") : 0;
     self->code_start = self->copy_start ? kallsyms_address_of(self, "_stext") : 0;
     if (!self->code_start || end <= self->copy_start) return kallsyms_free(copy);
     self->code_size = end - self->copy_start;

@@ -12,7 +12,8 @@ struct kallsyms;
 struct kallsyms *kallsyms_new(const char *path, bool sorted);
 void kallsyms_free(struct kallsyms *self);
 // Has the names of the kernel's code looked up in a saved copy of this same kernel's list, which is
-// many times quicker to read. A copy that lacks addresses, or is cut short, is passed over.
+// many times quicker to read. A copy that lacks addresses, is cut short or is out of order is
+// passed over.
 void kallsyms_use_copy(struct kallsyms *self, const char *path);
 // Goes on reading on a thread, unless there is such a copy.
 void kallsyms_prefetch(struct kallsyms *self);
