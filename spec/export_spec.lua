@@ -1,8 +1,11 @@
 -- What all exports share: the format, the event and the file.
 local build = require "spec.support.build"
 local builder = require "spec.support.builder"
+local perfclock = require "perfclock"
+local recorder = require "spec.support.recorder"
 local shell = require "spec.support.shell"
 local shop = require "spec.support.shop"
+local workload = require "spec.support.workload"
 
 local CLOCK_LINES = "a*b;do_read 250000\nnginx;do_syscall;do_read 250000\n"
   .. "nginx;do_syscall;do_write 250000\nnginx-worker-po;do_syscall;do_write 250000\n"
@@ -112,6 +115,51 @@ describe("export #portable", function()
       run(shop.build():write(), { "--comm", "none", "--format", "folded", "-o", "-" })
     assert.same({ "", 0 }, { stdout, status })
     assert.matches("no samples match", stderr)
+  end)
+end)
+
+describe("an export that a signal ends", function()
+  local HUP, KILL, TERM = 1, 9, 15
+
+  -- The signal comes when all is written, just before the file would take its place.
+  local SCRIPT = [[
+    local ffi, path, output, signal = require "ffi", ...
+    ffi.cdef "int raise(int number); void *signal(int number, void *handler);"
+    ffi.C.signal(tonumber(signal), nil) -- nohup would have it ignored
+    local writer = require("perfclock.export." .. output:match "%a+$")
+    local write = writer.write
+    function writer.write(...)
+      write(...)
+      ffi.C.raise(tonumber(signal))
+    end
+    assert(require("perfclock").open(path, { quiet = true })):export(output)
+  ]]
+
+  local function check(prefix, signals)
+    local script, path = shell.write(shell.temp_path "end.lua", SCRIPT), shop.build():write()
+    for _, name in ipairs { "a.ndjson", "a.data" } do
+      local folder = shell.temp_dir()
+      local output = shell.write(folder .. "/" .. name, "earlier")
+      for _, signal in ipairs(signals) do
+        local job = recorder.spawn(shell.join(prefix, { "luajit", script, path, output, signal }))
+        assert.same({ "", signal }, { job.wait() })
+        assert.same({ { name }, "earlier" }, { listing(folder), shell.read(output) })
+      end
+      shell.check(shell.join(prefix, { build.command, "export", path, "-o", output }))
+      assert.same({ name }, listing(folder))
+      assert.equal(
+        exported(assert(perfclock.open(path, { quiet = true })), name),
+        shell.read(output)
+      )
+    end
+  end
+
+  it("leaves the earlier file, and nothing else", function()
+    check({}, { HUP, TERM, KILL })
+  end)
+
+  it("does so too where every file needs a name", function()
+    check(recorder.wrapper { workload.compile("confined", { "-DNO_TMPFILE" }) }, { HUP, TERM })
   end)
 end)
 
