@@ -98,6 +98,51 @@ describe("export #portable", function()
     assert.equal(before, shell.read(path))
   end)
 
+  it("never overwrites a log, an anchor or the kernel's symbols, nor do stamp and print", function()
+    local path = shop.build():write()
+    for option, given in pairs {
+      log = shell.write(shell.temp_path "a.log", "2027-01-02T14:03:07Z started\n"),
+      anchor = shop.build():write(),
+      kallsyms = shop.kallsyms(),
+      vmlinux = shell.write(shell.temp_path "vmlinux", "image"),
+    } do
+      local before, hard, soft = shell.read(given), shell.temp_path(), shell.temp_path()
+      shell.check { "ln", given, hard }
+      shell.check { "ln", "-s", given, soft }
+      local function refuses(command, output)
+        local _, stderr, status =
+          build.perfclock(shell.join(command, { path, "--" .. option, given, "-o", output }))
+        assert.equal(1, status)
+        assert.matches(option .. ".*will not be overwritten", stderr)
+      end
+      refuses({ "export", "--format", "html" }, soft)
+      if option ~= "log" then
+        refuses({ "stamp" }, hard)
+        local view = assert(perfclock.open(path, { [option] = given, quiet = true }))
+        assert.error_matches(function()
+          view:print(nil, given)
+        end, "will not be overwritten")
+      end
+      assert.equal(before, shell.read(given))
+    end
+  end)
+
+  it("never overwrites an anchor that was given as a view, also once that is closed", function()
+    local path = shop.build():write()
+    local anchor = assert(perfclock.open(path, { quiet = true }))
+    local view = shop.open(nil, { anchor = anchor })
+    anchor:close()
+    assert.matches("is the anchor", select(2, view:export(path, { format = "csv" })))
+  end)
+
+  it("is refused by stamp if keeping the earlier file would overwrite the input", function()
+    local output, bytes = shell.write(shell.temp_path "a.data", "earlier"), shop.build():bytes()
+    local path = shell.write(output .. ".old", bytes)
+    local _, stderr, status = build.perfclock { "stamp", path, "-o", output }
+    assert.same({ 1, "earlier", bytes }, { status, shell.read(output), shell.read(path) })
+    assert.matches("a.data.old is the recording itself", stderr, 1, true)
+  end)
+
   it("calls a missing format, and another format's flag, wrong usage", function()
     local path = shop.build():write()
     for message, arguments in pairs {

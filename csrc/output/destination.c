@@ -44,3 +44,9 @@ void perfclock_destination_close(perfclock_destination *destination) {
     output_file_close(&destination->file);
     free(destination);
 }
+
+bool perfclock_same_file(const char *path, const char *other) {
+    struct stat first, second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

@@ -12,6 +12,8 @@ const char *perfclock_destination_path(const perfclock_destination *destination)
 bool perfclock_destination_publish(perfclock_destination *destination, perfclock_error *error);
 // Removes a file that was never published.
 void perfclock_destination_close(perfclock_destination *destination);
+// Whether two paths lead to one regular file.
+bool perfclock_same_file(const char *path, const char *other);
 
 // ---- A group's member ----
 

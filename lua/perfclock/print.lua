@@ -113,17 +113,6 @@ function printing.write(view, file, options)
   return count
 end
 
----Raises if a path is one that the view is read from.
----@param view perfclock.View
----@param path string
-function printing.check_not_input(view, path)
-  for _, input in ipairs(view._inputs) do
-    if C.perfclock_recording_reads(input.recording.handle, path) then
-      error(("%s is the recording itself, and will not be overwritten"):format(path), 0)
-    end
-  end
-end
-
 ---@param view perfclock.View
 ---@param source string|file*|nil a template; by default the time history
 ---@param target string|file*|nil a path or an open file; by default the standard output
@@ -142,7 +131,7 @@ function printing.print(view, source, target)
     printing.write(view, target, options)
     return true
   end
-  printing.check_not_input(view, target)
+  require("perfclock.overwriting").check(view, target)
   printing.line(view, options) -- a bad template must not cost the file's contents
   local file, message = io.open(target, "w")
   if not file then error("cannot write " .. message, 0) end

@@ -51,7 +51,7 @@ return {
     if #selection.paths(arguments) > 1 then cli.usage_error "stamp takes one recording" end
     local view = selection.open(arguments)
     local recording = view._inputs[1].recording
-    require("perfclock.print").check_not_input(view, arguments.output)
+    require("perfclock.overwriting").check_with_old(view, arguments.output)
     local missing = clock.missing(recording)
     if missing then error(("%s: %s"):format(recording.path, missing), 0) end
     recording:warnings()

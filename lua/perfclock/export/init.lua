@@ -1,6 +1,7 @@
 -- `view:export`: picks the format and the event, and puts the finished file in its place.
 local core = require "perfclock.core"
 local ffi = require "ffi"
+local overwriting = require "perfclock.overwriting"
 local printing = require "perfclock.print"
 local spelling = require "perfclock.spelling"
 
@@ -92,23 +93,20 @@ local function choose_event(view, writer, options)
   return view
 end
 
----@param view perfclock.View
 ---@param path string
 ---@param format perfclock.Format
 ---@param write fun(target: perfclock.Target): number
 ---@return number samples
-local function write_to(view, path, format, write)
+local function write_to(path, format, write)
   if STANDARD_OUTPUT[path] then
     if format.binary and ffi.C.perfclock_export_isatty(1) == 1 then
       error("the standard output is a terminal: send this format to a file or a pipe", 0)
     end
-    printing.check_not_input(view, "/dev/stdout")
     printing.check(io.stdout:flush())
     local count = write { file = io.stdout, path = "-" }
     printing.check(io.stdout:flush())
     return count
   end
-  printing.check_not_input(view, path)
   local destination =
     core.check(C.perfclock_destination_open(path, format.owner_only or false, core.error))
   local file
@@ -154,7 +152,9 @@ end
 function exports.write(view, path, format, given)
   local writer = exports.writer(format)
   local options = checked(given, writer)
-  return write_to(view, path, format, function(target)
+  local logs = require("perfclock.filter").list(options.log or {}, "log")
+  overwriting.check(view, STANDARD_OUTPUT[path] and "/dev/stdout" or path, logs)
+  return write_to(path, format, function(target)
     return writer.write(choose_event(view, writer, options), target, options)
   end)
 end
