@@ -1,5 +1,7 @@
 local builder = require "spec.support.builder"
 local ffi = require "ffi"
+local perfclock = require "perfclock"
+local shell = require "spec.support.shell"
 local shop = require "spec.support.shop"
 
 -- The positions, from 1, of the samples of shop.build() that a view has.
@@ -46,6 +48,33 @@ describe("a filter #portable", function()
       assert.equal(#case[3], rec:count(case[2]))
     end)
   end
+
+  it("finds a function without its version, but not its stub", function()
+    local file, lines = shop.empty(), { "ffffffff81000000 T _text" }
+    file:comm { pid = 1, comm = "lock@V1" }
+    local names = { "lock", "lock@@GLIBC_2.2.5", "lock@V1", "lock@plt", "locked@@V1", "lock@a/b" }
+    for index, name in ipairs(names) do
+      local address = ("ffffffff810000%d0"):format(index)
+      local ip = "0x" .. address
+      lines[index + 1] = address .. " T " .. name
+      local callchain = { builder.KERNEL, ip }
+      file:sample { time = 4.9e9 + index * 1e8, pid = 1, ip = ip, callchain = callchain }
+    end
+    local kallsyms = table.concat(lines, "\n") .. "\nffffffff81000300 T _etext\n"
+    local options = { kallsyms = shell.write(shell.temp_path(), kallsyms), quiet = true }
+    local view = assert(perfclock.open(file:write(), options))
+    for pattern, expected in pairs {
+      ["lock"] = { 1, 2, 3 },
+      ["*ed"] = { 5 },
+      ["lock@V1"] = { 3 },
+      ["lock@"] = {},
+      ["lock@plt"] = { 4 },
+    } do
+      assert.same(expected, positions(view:where { sym = pattern }), pattern)
+      assert.same(expected, positions(view:where { calls = pattern }), pattern)
+    end
+    assert.equal(0, view:count { comm = "lock" })
+  end)
 
   it("intersects with those before it, and leaves them as they were", function()
     local early = rec:where { time_to = 5.45, comm = "nginx*" }

@@ -7,6 +7,7 @@
 #include "stream/frames.h"
 #include "stream/recording.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 enum { COMM_LENGTH = 15 }; // the kernel keeps no more of a thread's name
@@ -95,11 +96,30 @@ static bool is_truncation(const char *pattern, const char *text, size_t length) 
     return length == COMM_LENGTH && perfclock_pattern_matches(start, text, length);
 }
 
+static bool is_version_character(char character) {
+    return isalnum((unsigned char)character) || character == '_' || character == '.' ||
+           character == '-';
+}
+
+// The length of a function's name without its "@VERSION" or "@@VERSION". A stub, "@plt", is another
+// function.
+static size_t unversioned_length(const char *text, size_t length) {
+    size_t version = length;
+    while (version && is_version_character(text[version - 1])) version--;
+    if (!version || version == length || text[version - 1] != '@') return length;
+    if (length - version == strlen("plt") && !memcmp(text + version, "plt", length - version))
+        return length;
+    return version > 1 && text[version - 2] == '@' ? version - 2 : version - 1;
+}
+
 static bool text_matches(const struct clause *clause, const char *text, size_t length) {
     const char *slash = clause->key == PERFCLOCK_KEY_DSO ? memrchr(text, '/', length) : NULL;
+    bool is_function = clause->key == PERFCLOCK_KEY_SYM || clause->key == PERFCLOCK_KEY_CALLS;
+    size_t unversioned = is_function ? unversioned_length(text, length) : length;
     ARRAY_EACH (pattern, &clause->patterns) {
         const char *start = slash && !strchr(*pattern, '/') ? slash + 1 : text;
         if (perfclock_pattern_matches(*pattern, start, length - (size_t)(start - text)) ||
+            (unversioned < length && perfclock_pattern_matches(*pattern, text, unversioned)) ||
             (clause->key == PERFCLOCK_KEY_COMM && is_truncation(*pattern, text, length)))
             return true;
     }
