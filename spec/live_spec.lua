@@ -312,6 +312,20 @@ describe("the flight recorder #threads", function()
     end
   end)
 
+  it("says that it covers the time that it keeps, though nothing happened in it", function()
+    local live = recorder.live { command = { "sleep", 600 }, events = recorder.POKES, keep = 0.05 }
+    local started = recorder.monotonic()
+    live:recent() -- so that the pass which takes the mark begins later than that
+    live:mark "dropped"
+    local recent = recorder.await(function()
+      local view = live:recent()
+      return not view:records { type = "mark" }() and view
+    end)
+    local covered = require("perfclock.clock").span(recent, "recorded")
+    assert.is_true(covered.seconds > 0)
+    assert.is_true(covered.from.time > started)
+  end)
+
   it("keeps thousands of mappings, and both ends of one that another has split", function()
     local prompter, mapped = recorder.prompter(), shell.temp_path "mapped"
     local command = prompter.before { workload.compile "mapper", 5000, mapped }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/piece.h"
+#include "clock/snapshot.h"
 
 #include <stdatomic.h>
 
@@ -11,6 +12,7 @@ enum chunk_owner { CHUNK_QUEUE, CHUNK_FLIGHT, CHUNK_OWNERS };
 struct pass_time {
     uint64_t now_ns;
     uint64_t horizon_ns; // no record of this pass or a later one is earlier, unless it is stamped 0
+    struct clock_reading wall; // read as it began, for a flight recorder
 };
 
 struct chunk {

@@ -178,7 +178,9 @@ static void end_pass(perfclock_capture *capture, bool last) {
 }
 
 static void run_pass(perfclock_capture *capture, bool last) {
-    capture->drain.pass.now_ns = event_now(&capture->drain);
+    struct drain *drain = &capture->drain;
+    if (capture->has_flight) drain->pass.wall = timekeeper_read_wall(&drain->timekeeper);
+    drain->pass.now_ns = event_now(drain);
     deliver_notes(capture);
     deliver_rings(capture);
     if (last) deliver_last_losses(capture);
@@ -278,6 +280,7 @@ bool drain_begin(perfclock_capture *capture, const struct clock_snapshot *snapsh
     watch_rings(drain);
 
     drain->pass.now_ns = (uint64_t)snapshot->wall.event_ns;
+    drain->pass.wall = snapshot->wall;
     drain->snapshot_due_ns = clock_now(CLOCK_MONOTONIC) + SNAPSHOT_INTERVAL_NS;
     note_snapshot(drain, snapshot);
     deliver_notes(capture);

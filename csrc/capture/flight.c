@@ -21,13 +21,15 @@ static void remember_snapshots(struct flight *flight, const struct chunk *chunk)
 
 // A whole pass at a time, so that every CPU's samples begin at the same moment.
 static void drop_oldest_pass(struct flight *flight, struct pass_time latest) {
-    uint64_t pass_ns = flight->chunks.oldest->pass.now_ns;
-    while (flight->chunks.oldest && flight->chunks.oldest->pass.now_ns == pass_ns) {
+    struct pass_time pass = flight->chunks.oldest->pass;
+    while (flight->chunks.oldest && flight->chunks.oldest->pass.now_ns == pass.now_ns) {
         struct chunk *chunk = chunk_list_pop(&flight->chunks);
         if (chunk->kind == PIECE_NAMES) ledger_add(&flight->ledger, chunk->bytes, chunk->size);
         if (chunk->kind == PIECE_NOTES) remember_snapshots(flight, chunk);
         chunk_release(chunk);
     }
+    flight->snapshot.reason = SNAPSHOT_START;
+    flight->snapshot.wall = pass.wall;
     const struct chunk *oldest = flight->chunks.oldest;
     ledger_settle(&flight->ledger, (oldest ? oldest->pass : latest).horizon_ns);
 }

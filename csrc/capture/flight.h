@@ -10,7 +10,7 @@ struct flight {
     uint64_t keep_ns, keep_bytes;
     struct chunk_list chunks;
     struct ledger ledger;
-    struct clock_snapshot snapshot; // the last one before the chunks
+    struct clock_snapshot snapshot; // of the moment from which the chunks hold everything
     bool cramped;                   // `keep_bytes` has cut short what `keep_ns` asks for
 };
 

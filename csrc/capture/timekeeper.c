@@ -56,6 +56,7 @@ static bool calibrate(struct timekeeper *keeper, perfclock_error *error) {
     if (!calibration_measure(keeper->id, base, &measured, error)) return false;
     bool same = base == keeper->id && (uint64_t)llabs(measured.offset_ns) <= measured.error_ns;
     keeper->clock = same ? (struct event_clock){.base = base} : measured;
+    keeper->calibrated_ns = event_clock_now(&keeper->clock);
     return true;
 }
 
@@ -87,6 +88,14 @@ bool timekeeper_snapshot(struct timekeeper *keeper, enum snapshot_reason reason,
         snapshot->extra_count += extra->reading.value != 0; // a device may have gone
     }
     return true;
+}
+
+struct clock_reading timekeeper_read_wall(const struct timekeeper *keeper) {
+    enum { DRIFT_SHARE = 2000 }; // one in so many: the most that NTP changes a clock's rate by
+    struct clock_reading reading = event_clock_bracket(&keeper->clock, CLOCK_REALTIME);
+    if (keeper->id == CLOCK_ID_PERF)
+        reading.error_ns += (uint64_t)(reading.event_ns - keeper->calibrated_ns) / DRIFT_SHARE;
+    return reading;
 }
 
 void timekeeper_close(struct timekeeper *keeper) {
