@@ -1,4 +1,5 @@
 local build = require "spec.support.build"
+local clock = require "perfclock.clock"
 local ffi = require "ffi"
 local machine = require "perfclock.capture.machine"
 local need = require "spec.support.need"
@@ -321,9 +322,109 @@ describe("the flight recorder #threads", function()
       local view = live:recent()
       return not view:records { type = "mark" }() and view
     end)
-    local covered = require("perfclock.clock").span(recent, "recorded")
+    local covered = clock.span(recent, "recorded")
     assert.is_true(covered.seconds > 0)
     assert.is_true(covered.from.time > started)
+  end)
+
+  describe("with switches", function()
+    local function last_switch(view)
+      local last
+      for switch in view:records { type = "switch" } do
+        last = switch
+      end
+      return last
+    end
+
+    -- What is kept once all that has happened so far has been dropped.
+    local function after_forgetting(live)
+      live:recent()
+      live:mark "dropped"
+      return recorder.await(function()
+        local view = live:recent()
+        return not view:records { type = "mark" }() and view
+      end)
+    end
+
+    -- Starts `pokes -`, and lets it poke once and wait for more.
+    local function start_sleeper()
+      local prompter = recorder.prompter()
+      local command = prompter.before(recorder.pokes "-")
+      local live =
+        recorder.live { command = command, events = recorder.POKES, offcpu = true, keep = "20ms" }
+      need.that(#live.events == 2, "the kernel may not be sampled")
+      local function poke()
+        prompter.send()
+        recorder.await(function()
+          return live:poll(0):count { event = "mem:*" } > 0
+        end)
+        recorder.await_state(live.pid, "S")
+        -- This names a system call only once the thread is off its CPU.
+        recorder.await(function()
+          return machine.read(("/proc/%d/syscall"):format(live.pid)):find "^%d"
+        end)
+      end
+      poke()
+      return live, poke
+    end
+
+    it("knows where and since when a thread sleeps, and covers no more for it", function()
+      local live, poke = start_sleeper()
+      after_forgetting(live)
+      local woken = recorder.monotonic()
+      poke()
+      local asleep = recorder.monotonic()
+      after_forgetting(live)
+      local path, slice = shell.temp_path "perf.data", shell.temp_path "slice.data"
+      assert(live:save(path))
+      assert(assert(perfclock.open(path)):export(slice))
+      for _, view in ipairs { live:recent(), perfclock.open(path), (perfclock.open(slice)) } do
+        local switch, covered = last_switch(view), clock.span(view, "recorded")
+        assert.is_true(switch.out and woken < switch.time and switch.time < asleep)
+        assert.same({ 1, 1 }, { view:count(), view:count { comm = "pokes" } })
+        assert.is_true(covered.from.time > asleep and view.span.from.time > asleep)
+        assert.is_true(view:histogram("1ms")[1].wall > covered.from.wall - 0.002)
+        local row = view:threads()[1]
+        assert.same({ live.pid, 0, 0 }, { row.tid, row.running, row.unknown })
+        assert.near(covered.to.time - covered.from.time, row.blocked, 1e-6)
+        local wait = view:at(covered.from).blocked[1]
+        assert.equal(switch.wall_ns, wait.since.wall_ns)
+        assert.matches("read", require("perfclock.summary.threads").place(wait.stack))
+      end
+      assert.matches("pokes.*context%-switches.*libc", perf.script(path))
+    end)
+
+    it("forgets threads that have ended", function()
+      local script = '"$0" 3 100; "$0" 3 100; exec "$0" -'
+      local prompter = recorder.prompter()
+      local command = prompter.before { "sh", "-c", script, recorder.pokes(0)[1] }
+      local live =
+        recorder.live { command = command, events = recorder.POKES, switches = true, keep = "20ms" }
+      prompter.send()
+      await_records(live, "sample", 7)
+      for switch in after_forgetting(live):records { type = "switch" } do
+        assert.equal(live.pid, switch.tid)
+      end
+    end)
+
+    it("forgets a sleep from before a loss", function()
+      -- The shell waits for its child, whose every sample is too large for the ring.
+      local prompter = recorder.prompter()
+      local script = '"$0" -; :'
+      local live = recorder.live {
+        command = prompter.before { "sh", "-c", script, recorder.pokes(0)[1] },
+        events = recorder.POKES,
+        stacks = "dwarf,65528",
+        ring = 1,
+        switches = true,
+        keep = "20ms",
+      }
+      recorder.await(function()
+        prompter.send()
+        return live:poll(0):records { type = "lost" }()
+          and not after_forgetting(live):records { type = "switch", tid = live.pid }()
+      end)
+    end)
   end)
 
   it("keeps thousands of mappings, and both ends of one that another has split", function()

@@ -68,7 +68,7 @@ static bool open_destinations(perfclock_capture *capture, const perfclock_captur
     capture->first_snapshot = first;
     queue_init(&capture->queue, request->queue_bytes, &capture->attr);
     flight_init(&capture->flight, (uint64_t)request->keep_ns, request->keep_bytes, &capture->attr,
-                &first);
+                &capture->prologue, &first);
     if (request->output) {
         capture->output =
             capture_file_open(capture, request->output, request->compression, &first, error);

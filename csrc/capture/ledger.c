@@ -187,6 +187,10 @@ void ledger_settle(struct ledger *ledger, uint64_t horizon_ns) {
     ledger->settled_ns = horizon_ns;
 }
 
+bool ledger_has_thread(const struct ledger *ledger, int32_t tid) {
+    return map_find(&ledger->threads, (uint32_t)tid, 0);
+}
+
 static void write_names(const struct ledger *ledger, const struct record_stamp *stamp, bool leaders,
                         struct buffer *out) {
     MAP_EACH (slot, &ledger->threads) {

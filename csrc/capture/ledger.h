@@ -19,6 +19,8 @@ struct ledger {
 void ledger_add(struct ledger *ledger, const void *bytes, size_t size);
 // Applies, in time order, those from before `horizon_ns`.
 void ledger_settle(struct ledger *ledger, uint64_t horizon_ns);
+// Whether a thread was alive at `settled_ns`.
+bool ledger_has_thread(const struct ledger *ledger, int32_t tid);
 // Appends records that rebuild the state at `time_ns`, and then those still pending. At any time
 // but 0 they replace what a reader knew.
 void ledger_write(const struct ledger *ledger, uint64_t time_ns, struct buffer *out);

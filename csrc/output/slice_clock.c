@@ -77,8 +77,6 @@ static void write_snapshot(struct slice_clock *clock, struct clock_snapshot snap
                                    (uint64_t)wall->value);
         wall->value = value;
     }
-    // A slice does not cover the time since the recording began.
-    if (snapshot.reason == SNAPSHOT_START) snapshot.reason = SNAPSHOT_PERIODIC;
     clock->written_ns = (uint64_t)wall->event_ns;
     writer_add_private(clock->writer,
                        &(struct private_record){.kind = PRIVATE_SNAPSHOT, .snapshot = snapshot});
@@ -110,10 +108,10 @@ void slice_clock_enter(struct slice_clock *clock) {
 void slice_clock_add(struct slice_clock *clock, const struct record *snapshot, bool in_window) {
     struct private_record ours;
     if (private_record_parse(record_from(snapshot, 0), &ours) != PRIVATE_SNAPSHOT) return;
-    if (in_window)
-        write_snapshot(clock, ours.snapshot);
-    else
-        clock->held[clock->held_count++ % SLICE_CLOCK_MARGIN] = ours.snapshot;
+    if (in_window) return write_snapshot(clock, ours.snapshot);
+    // The slice does not cover the time since then.
+    if (ours.snapshot.reason == SNAPSHOT_START) ours.snapshot.reason = SNAPSHOT_PERIODIC;
+    clock->held[clock->held_count++ % SLICE_CLOCK_MARGIN] = ours.snapshot;
 }
 
 static struct clock_reading reading_at(const struct clock_model *model, uint64_t time_ns) {

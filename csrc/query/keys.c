@@ -126,6 +126,7 @@ static perfclock_cell field_value(struct keys *keys, struct key *key, const perf
 
 static perfclock_cell bucket_value(struct key *key, const perfclock_row *row) {
     if (key->zone ? !(row->has & PERFCLOCK_HAS_WALL) : !time_is_real(row->time_ns)) return missing;
+    if (survey_precedes_start(&row->event->recording->survey, row->time_ns)) return missing;
     int64_t time_ns = key->zone ? row->wall_ns : (int64_t)row->time_ns;
     if (UNLIKELY(time_ns < key->bucket_from_ns || time_ns >= key->bucket_to_ns)) {
         key->bucket_from_ns = perfclock_bucket_start(key->zone, key->step_ns, time_ns);

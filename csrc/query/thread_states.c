@@ -336,6 +336,8 @@ static bool machine_update(struct machine *machine) {
     if (!machine->from_ns && !machine->input->from_ns && survey->start_ns &&
         survey->start_ns + PERFCLOCK_LEAST_LULL_NS < active_ns)
         machine->from_ns = survey->start_ns;
+    if (!machine->start_ns && survey_precedes_start(survey, active_ns))
+        machine->start_ns = survey->start_ns;
     return true;
 }
 

@@ -107,7 +107,7 @@ ALWAYS_INLINE enum outcome decode_sample(struct decoder *decoder, struct batch *
     row->has = event->has;
     row->time_ns = planned_u64(record, offsets.time, 0);
     if (UNLIKELY(!decoder->start_ns) && time_is_real(row->time_ns))
-        decoder->start_ns = row->time_ns;
+        decoder->start_ns = MAX(row->time_ns, row->event->recording->survey.start_ns);
     decode_time(decoder, row);
     if (!in_windows(decoder, row)) return ROW_SKIPPED;
 
@@ -323,6 +323,6 @@ perfclock_feed *decoder_new(perfclock_recording *recording, struct order *order,
         decoder->needs |= PERFCLOCK_HAS_WALL;
     decoder_end_at(decoder, scan->last_ns);
     if (!recording->is_stream && !recording->survey.packed)
-        decoder->start_ns = recording->survey.first_sample_ns;
+        decoder->start_ns = survey_first_sample(&recording->survey);
     return &decoder->feed;
 }

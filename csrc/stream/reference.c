@@ -203,7 +203,7 @@ bool reference_settle(perfclock_recording *recording, perfclock_error *error) {
 int64_t reference_start(perfclock_recording *recording) {
     const struct clock_model *model = recording->reference.model;
     if (!model) return 0;
-    uint64_t first_ns = recording->survey.first_sample_ns;
+    uint64_t first_ns = survey_first_sample(&recording->survey);
     return first_ns ? clock_model_convert(model, &(struct clock_piece){0}, first_ns)
                     : model->pairs.items[0].to_ns;
 }

@@ -126,9 +126,9 @@ perfclock_totals survey_totals(const struct survey *survey) {
     return (perfclock_totals){
         .samples = survey->samples,
         .lost = MAX(survey->lost, survey->lost_totals) + survey->dropped,
-        .first_sample_ns = survey->first_sample_ns,
-        .last_sample_ns = survey->last_sample_ns,
-        .began_ns = earlier_of(survey->start_ns, survey_first_activity(survey)),
+        .first_sample_ns = survey_first_sample(survey),
+        .last_sample_ns = MAX(survey->last_sample_ns, survey_first_sample(survey)),
+        .began_ns = survey->start_ns ?: survey_first_activity(survey),
         .last_record_ns = survey->greatest_key,
         .ended = survey->ended,
         .complete = survey->ended && !survey->incomplete && !survey->failed,

@@ -77,6 +77,16 @@ static inline uint64_t survey_first_activity(const struct survey *survey) {
     return earlier_of(survey->first_sample_ns, survey->first_switch_ns);
 }
 
+// A flight recorder's file also has the last switches of threads that were asleep at its start.
+static inline bool survey_precedes_start(const struct survey *survey, uint64_t time_ns) {
+    return time_ns && time_ns < survey->start_ns;
+}
+
+// The first sample's time, but no earlier than the start; 0 if there is none.
+static inline uint64_t survey_first_sample(const struct survey *survey) {
+    return survey->first_sample_ns ? MAX(survey->first_sample_ns, survey->start_ns) : 0;
+}
+
 static inline void survey_sample_times(struct survey *survey, uint64_t least, uint64_t greatest) {
     survey->first_sample_ns = earlier_of(survey->first_sample_ns, least);
     survey->last_sample_ns = MAX(survey->last_sample_ns, greatest);
