@@ -1,5 +1,5 @@
 local build = require "spec.support.build"
-local clock = require "perfclock.clock"
+local extents = require "perfclock.extent"
 local ffi = require "ffi"
 local machine = require "perfclock.capture.machine"
 local need = require "spec.support.need"
@@ -322,7 +322,7 @@ describe("the flight recorder #threads", function()
       local view = live:recent()
       return not view:records { type = "mark" }() and view
     end)
-    local covered = clock.span(recent, "recorded")
+    local covered = extents.span(recent, "recorded")
     assert.is_true(covered.seconds > 0)
     assert.is_true(covered.from.time > started)
   end)
@@ -379,7 +379,7 @@ describe("the flight recorder #threads", function()
       assert(live:save(path))
       assert(assert(perfclock.open(path)):export(slice))
       for _, view in ipairs { live:recent(), perfclock.open(path), (perfclock.open(slice)) } do
-        local switch, covered = last_switch(view), clock.span(view, "recorded")
+        local switch, covered = last_switch(view), extents.span(view, "recorded")
         assert.is_true(switch.out and woken < switch.time and switch.time < asleep)
         assert.same({ 1, 1 }, { view:count(), view:count { comm = "pokes" } })
         assert.is_true(covered.from.time > asleep and view.span.from.time > asleep)

@@ -1,7 +1,7 @@
 -- Checks a filter's keys, and builds the core's filter of them.
-local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local duration = require "perfclock.time.duration"
+local extents = require "perfclock.extent"
 local ffi = require "ffi"
 local recorded = require "perfclock.recorded"
 local spelling = require "perfclock.spelling"
@@ -158,7 +158,7 @@ local function window_of(given, view)
   local by_wall = given.from ~= nil or given.to ~= nil
   if not by_wall and given.time_from == nil and given.time_to == nil then return nil end
   recorded.check(view._timeline, C.PERFCLOCK_HAS_TIME, by_wall and "from" or "time_from")
-  return window.of(given, by_wall and clock.context(view) or nil)
+  return window.of(given, by_wall and extents.context(view) or nil)
 end
 
 ---@param given perfclock.Filter

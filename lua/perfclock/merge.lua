@@ -1,6 +1,7 @@
 -- Several recordings on one wall-clock timeline.
 local Recording = require "perfclock.recording"
 local clock = require "perfclock.clock"
+local extents = require "perfclock.extent"
 local open = require "perfclock.open"
 local spelling = require "perfclock.spelling"
 local views = require "perfclock.view"
@@ -58,6 +59,6 @@ return function(list, options)
   end
   local view = views.new(inputs, zone)
   view._window = window.around(inputs)
-  view._timeline.start_wall_ns = clock.context(view).span "samples"
+  view._timeline.start_wall_ns = extents.context(view).span "samples"
   return view
 end

@@ -49,7 +49,7 @@ local properties = {}
 -- Methods in modules of their own, which are loaded when they are first used.
 local ELSEWHERE = {
   print = "perfclock.print",
-  moment = "perfclock.clock",
+  moment = "perfclock.extent",
   with_log = "perfclock.log.interleave",
   top = "perfclock.summary",
   histogram = "perfclock.summary",
@@ -219,7 +219,7 @@ end
 -- Properties --------------------------------------------------------------------------------------
 
 function properties.span(view)
-  return require("perfclock.clock").span(view, "samples")
+  return require("perfclock.extent").span(view, "samples")
 end
 
 function properties.clock(view)

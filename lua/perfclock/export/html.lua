@@ -3,6 +3,7 @@ local C = require("perfclock.core").C
 local Pass = require "perfclock.pass"
 local clock = require "perfclock.clock"
 local duration = require "perfclock.time.duration"
+local extents = require "perfclock.extent"
 local ffi = require "ffi"
 local flames = require "perfclock.export.flame"
 local printing = require "perfclock.print"
@@ -76,7 +77,7 @@ local function notes(view, options, totals, origin_ns)
       offset = options.log_offset,
       date = options.log_date,
       date_order = options.log_date_order,
-    }, clock.context(view))
+    }, extents.context(view))
     for _, warning in ipairs(log.warnings) do
       view._inputs[1].recording:warn(warning)
     end

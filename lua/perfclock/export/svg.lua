@@ -42,7 +42,7 @@ end
 ---@param view perfclock.View
 ---@return string
 local function describe_span(view)
-  local span = require("perfclock.clock").span(view, "shown")
+  local span = require("perfclock.extent").span(view, "shown")
   if not span.from then return "no times" end
   local length = duration.describe(span.seconds)
   if span.from.when then return ("%s to %s (%s)"):format(span.from.when, span.to.when, length) end

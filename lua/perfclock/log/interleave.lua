@@ -4,6 +4,7 @@ local Pass = require "perfclock.pass"
 local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local entry = require "perfclock.log.entry"
+local extents = require "perfclock.extent"
 local log = require "perfclock.log"
 local moment = require "perfclock.time.moment"
 local window = require "perfclock.window"
@@ -68,7 +69,7 @@ end
 ---@param options perfclock.LogOptions
 ---@return perfclock.EntryQueue
 function Queue.open(view, paths, options)
-  local context, recording = clock.context(view), view._inputs[1].recording
+  local context, recording = extents.context(view), view._inputs[1].recording
   local from_ns, to_ns = wall_window(view)
   local self = setmetatable({ view = view, context = context, sources = {} }, Queue)
   self.metatable = entry.metatable(view._timeline)

@@ -2,9 +2,9 @@
 local Nearby = require "perfclock.summary.nearby"
 local Tally = require "perfclock.summary.tally"
 local Timesheet = require "perfclock.summary.timesheet"
-local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local duration = require "perfclock.time.duration"
+local extents = require "perfclock.extent"
 local moment = require "perfclock.time.moment"
 local readable = require "perfclock.readable"
 local recorded = require "perfclock.recorded"
@@ -68,7 +68,7 @@ end
 ---@param to_ns perfclock.int64?
 ---@return number
 local function covered(view, from_ns, to_ns)
-  return clock.covered(view, from_ns, to_ns, "recorded")
+  return extents.covered(view, from_ns, to_ns, "recorded")
 end
 
 ---@param view perfclock.View
@@ -82,12 +82,12 @@ local function refuse_miss(view, time, found)
   local spans = {}
   for index, input in ipairs(#view._inputs > 1 and view.recordings or {}) do
     local path = view._inputs[index].recording.path
-    spans[index] = ("%s covers %s"):format(path, tostring(clock.span(input, "recorded")))
+    spans[index] = ("%s covers %s"):format(path, tostring(extents.span(input, "recorded")))
   end
   local span = not rawequal(view._window, window.ALL)
-      and "this view covers " .. tostring(clock.span(view, "recorded"))
+      and "this view covers " .. tostring(extents.span(view, "recorded"))
     or spans[1] and table.concat(spans, "; ")
-    or moment.describe_span(clock.context(view))
+    or moment.describe_span(extents.context(view))
   error(("nothing was recorded at %s: %s"):format(found.when, span), 0)
 end
 
@@ -340,7 +340,7 @@ function at.of(view, time, options)
   if time == nil then error('at takes a time, as in rec:at "14:03:07.250"', 0) end
   require("perfclock.pass").expect_symbols(view)
   recorded.check(view._timeline, C.PERFCLOCK_HAS_TIME, "at")
-  local found, message = clock.moment(view, time)
+  local found, message = extents.moment(view, time)
   if not found then error(message, 0) end
   local from_ns, to_ns = window_around(found, options.window)
   local stream = view._inputs[1].recording:is_stream()
@@ -352,7 +352,7 @@ function at.of(view, time, options)
     nearby:add_log(path, options.log_options or {}, found.wall_ns)
   end
   local counts, sheet = count(view, view:where(times), view:where { except = times }, nearby)
-  local context, trust = clock.context(view), view.clock
+  local context, trust = extents.context(view), view.clock
   local glance = {
     moment = found,
     from = moment.new(from_ns, context),

@@ -3,6 +3,7 @@ local Tally = require "perfclock.summary.tally"
 local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local duration = require "perfclock.time.duration"
+local extents = require "perfclock.extent"
 local recorded = require "perfclock.recorded"
 local tabular = require "perfclock.summary.tabular"
 local window = require "perfclock.window"
@@ -40,7 +41,7 @@ local ROUND_STEPS = {
 ---@return number seconds
 local function usual_step(view)
   if view.complete == nil then return 1 end -- how long a stream will be is not known
-  local seconds = clock.span(view, "shown").seconds
+  local seconds = extents.span(view, "shown").seconds
   for _, step in ipairs(ROUND_STEPS) do
     if seconds <= step * USUAL_BUCKETS then return step end
   end
@@ -53,7 +54,7 @@ end
 ---@return perfclock.int64? first_ns
 ---@return perfclock.int64? last_ns
 local function extent(view, by_wall)
-  local span, member = clock.span(view, "shown"), by_wall and "wall_ns" or "time_ns"
+  local span, member = extents.span(view, "shown"), by_wall and "wall_ns" or "time_ns"
   if not span.from then return nil end
   local _, end_wall_ns = window.wall(view._window)
   local _, end_ns = window.event(view._window)

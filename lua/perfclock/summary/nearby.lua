@@ -1,7 +1,7 @@
 -- What else happened around a moment: marks, losses and the lines of logs.
-local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local duration = require "perfclock.time.duration"
+local extents = require "perfclock.extent"
 local readable = require "perfclock.readable"
 local values = require "perfclock.values"
 local zones = require "perfclock.time.zone"
@@ -82,7 +82,7 @@ end
 ---@param options perfclock.LogOptions
 ---@param moment_ns perfclock.int64
 function Nearby:add_log(path, options, moment_ns)
-  local log = require("perfclock.log").open(path, options, clock.context(self.view))
+  local log = require("perfclock.log").open(path, options, extents.context(self.view))
   for _, warning in ipairs(log.warnings) do
     self.view._inputs[1].recording:warn(warning)
   end

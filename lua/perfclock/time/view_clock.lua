@@ -2,6 +2,7 @@
 local clock = require "perfclock.clock"
 local core = require "perfclock.core"
 local duration = require "perfclock.time.duration"
+local extents = require "perfclock.extent"
 local ffi = require "ffi"
 local readable = require "perfclock.readable"
 local spelling = require "perfclock.spelling"
@@ -106,7 +107,7 @@ function Clock:to_event(wall)
   local recording = only_recording(self)
   if duration.is_int64(wall) then return clock.to_event(recording, wall) end
   if self.source == "none" then return nil end
-  local found, message = clock.moment(self._view, wall)
+  local found, message = extents.moment(self._view, wall)
   return found and found.time or error(message, 2)
 end
 
@@ -224,7 +225,7 @@ function view_clock.of(view)
     if C.perfclock_recording_clock(handle) ~= nil then include(self, whole, view._timeline.zone) end
   end
   self.id, self.name = id and id >= 0 and id or nil, id and view_clock.name(id)
-  view._timeline.clock = clock.is_final(view) and self or nil
+  view._timeline.clock = extents.is_final(view) and self or nil
   return setmetatable(self, metatable)
 end
 
