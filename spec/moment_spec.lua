@@ -93,6 +93,15 @@ describe("a time", function()
     "T13:03:07.250Z",
     "2:03:07.25 pm",
     "2027-01-04 14:03:07,250 ERROR upstream timed out",
+    "WARN [main] 2027-01-04 14:03:07,250 slow",
+    "[WARN] 2027-01-04 14:03:07.250 timeout",
+    "WARN 2027-01-04 13:03:07.250 UTC slow",
+    "WARN 14:03:07.250 order was slow",
+    "[812] 14:03:07.250 slow",
+    "WARN 14:03:07.250 retrying the job of 2020-01-01 00:00:00",
+    "00:11:22:33:44:55 joined at 2027-01-04 14:03:07.250",
+    'level=warn ts=1799067787.250 msg="gave up after 00:00:30"',
+    '{"at":"2027-01-04T13:03:07.25Z"}',
     "1799067787.250",
     "1.79906778725e+09",
     "1799067787250",
@@ -147,6 +156,7 @@ describe("a time", function()
     "270104 14:03:07",
     "20270104140307",
     "2027-01-04_14-03-07",
+    "web1-2027-01-04_14-03-07",
     "@1799067787",
   }
   for _, text in ipairs(whole_seconds) do
@@ -175,6 +185,23 @@ describe("a time", function()
     refusal("2027-01-04T14:03:07+25:00", context)
     refusal(0 / 0, context)
     refusal({}, context)
+  end)
+
+  it("is refused when what comes before it is a mistyped day, and not a log's line", function()
+    for _, text in ipairs {
+      "yesterday 14:03:07",
+      "last Friday 14:03:07 UTC",
+      "Jam 3 14:03:07",
+      "Jam 3 14:03:07 vm app: started",
+      "3 Okt 14:03:07 vm app: started",
+      "3 Jam 27 14:03:07",
+      "20277-01-03 14:03:07",
+      "2027-01-033 14:03:07",
+      "WARN 2027-01-04T14:03:07+25:00 slow",
+      "WARN order 67 took 00:30",
+    } do
+      assert.matches("cannot read", refusal(text, context))
+    end
   end)
 
   it("reads its own text back to the nanosecond, in any zone and season", function()

@@ -1,6 +1,9 @@
 -- A time as someone typed or pasted it, settled to one moment by a recording's span.
+-- page/stamp.js finds a stamp by the same rules.
+local abbreviations = require "perfclock.time.abbreviations"
 local duration = require "perfclock.time.duration"
 local iso = require "perfclock.time.iso"
+local layouts = require "perfclock.time.layouts"
 local readings = require "perfclock.time.readings"
 local stamp = require "perfclock.time.stamp"
 local zones = require "perfclock.time.zone"
@@ -19,20 +22,60 @@ local function ends_cleanly(found, text)
   return found.offset ~= nil and text:find("^[%s%[(]", found.after) ~= nil
 end
 
----A whole line of a log is taken for its stamp, but a stamp with one stray word is not.
+---Whether a stamp can be a line's own: it has seconds, is no count or id, and ends a word.
+---@param found perfclock.Stamp
 ---@param text string
----@param opening perfclock.Stamp? the stamp that begins it
+---@return boolean
+local function stands_out(found, text)
+  if found.resolution > 1 then return false end
+  if found.wall_ns and (found.wall_ns < 1e18 or found.wall_ns >= 4.1e18) then return false end
+  if found.zone_word or ends_cleanly(found, text) then return true end
+  return text:find("^[%s%])>\"',;:|]", found.after) ~= nil and not text:find("^:%x%x:", found.after)
+end
+
+---The first time of day or Unix time that is a word of its own.
+---@param text string
+---@return perfclock.Stamp?
+local function find_undated(text)
+  for position in (" " .. text):gmatch "[%s%[(<|,;=\"'@]()%d" do
+    local found = stamp.in_layout(text, position - 1, layouts[#layouts])
+      or stamp.unix(text, position - 1)
+    if found and stands_out(found, text) then return found end
+  end
+  return nil
+end
+
+---Whether the text before a stamp is a day that could not be read, as in "Jam 4" and "yesterday".
+---@param found perfclock.Stamp
+---@param text string
+---@return boolean
+local function follows_day(found, text)
+  local before = " " .. text:sub(1, found.first - 1)
+  if before:find "%d[-/.]$" and text:find("^%d%d?%D", found.first) then return true end
+  if found.wall_ns or not found.layout.weak then return false end
+  local word = found.zone_word
+  local is_last = ends_cleanly(found, text) and (not word or abbreviations[word:upper()] ~= nil)
+  return before:find "[%s%[(/.]%d+%l?%l?[%s,.@]+$" ~= nil
+    or before:find "%d%-%d+[%s,@]+$" ~= nil
+    or before:find "%s%d%d?%.? %a%l+[%s,.]+$" ~= nil
+    or (is_last and before:find "^[%a%s]+$" ~= nil and before:find "%l" ~= nil)
+end
+
+---A whole line of a log is taken for its first stamp, but a stamp with one stray word after it and
+---nothing before it is not.
+---@param text string
+---@param position integer after the brackets and the weekday that open it
 ---@return perfclock.Stamp?
 ---@return boolean? in_line
-local function find_in_line(text, opening)
-  if text:find '^%s*{%s*"' then return require("perfclock.log.finder").in_json(text), true end
-  local found = stamp.find_dated(text) or opening
-  if not found or found.resolution > 1 or (found.wall_ns and found.wall_ns < 1e18) then
-    return nil
-  end
-  if ends_cleanly(found, text) then return found end
-  local more = found.zone_word and "^%W.*%w" or "^[%s%])>\"',;:|].*%S%s+%S"
-  if not text:find(more, found.after) then return nil end
+local function find_in_line(text, position)
+  local keyed = text:find '^%s*{%s*"' and require("perfclock.log.finder").in_json(text)
+  if keyed then return keyed, true end
+  local found, dated = find_undated(text), stamp.find_dated(text)
+  if dated and (not found or found.wall_ns or found.first >= dated.first) then found = dated end
+  if dated and found and follows_day(found, text) then found = dated end
+  if not found or not stands_out(found, text) or follows_day(found, text) then return nil end
+  local more = found.zone_word and "^%W.*%w" or "^..*%S%s+%S"
+  if found.first <= position and not text:find(more, found.after) then return nil end
   -- Zones are written in capitals, and syslog follows its time with a host, which may be "est".
   if found.zone_word and found.zone_word:find "^%l" then found.zone_word = nil end
   return found, true
@@ -53,7 +96,17 @@ local function find(text)
     found.resolution = 86400
     return found
   end
-  return find_in_line(text, opening)
+  return find_in_line(text, position)
+end
+
+---Whether the text is a stamp and no more, so that a word after its time can only be a zone.
+---@param text string
+---@return boolean
+function typed.is_stamp(text)
+  local found, in_line = find(stamp.plain(text:sub(1, LONGEST_TEXT)))
+  if not found or in_line then return false end
+  local word = found.zone_word
+  return not word or word:find "^%u" ~= nil or abbreviations[word:upper()] ~= nil
 end
 
 ---@param text string
