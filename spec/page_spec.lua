@@ -2,6 +2,7 @@
 local browser = require "spec.support.browser"
 local build = require "spec.support.build"
 local builder = require "spec.support.builder"
+local cjson = require "cjson"
 local perfclock = require "perfclock"
 local shell = require "spec.support.shell"
 local shop = require "spec.support.shop"
@@ -10,6 +11,15 @@ local timed = require "spec.support.timed"
 local HOSTILE = "</script><b>\255\27"
 local MARK = "0x50434c4b00010002"
 local RANGE = { "read", "count", "flags", "problem" }
+-- How often, as the legend narrows, a swatch is on another line than the end of its label.
+local SWATCHES_APART = [[Array.from({ length: 100 }, (_, step) => {
+  document.getElementById("legend").style.maxWidth = `${600 - 5 * step}px`;
+  return [...document.querySelectorAll(".swatch")].filter((swatch) => {
+    const label = new Range();
+    label.selectNode(swatch.nextSibling);
+    return [...label.getClientRects()].at(-1).top > swatch.getBoundingClientRect().bottom;
+  });
+}).flat().length]]
 
 local function page(view, options)
   local path = shell.temp_path "page.html"
@@ -123,7 +133,10 @@ describe("the page", function()
       { "1798898587250", around },
       { "15:03:07.200 +101ms", around },
       { "15:03:07.2 to 15:03:07.301", around },
+      { "15:03:07.2-15:03:07.301", around },
+      { "2027-01-02T14:03:07.2Z to 2027-01-02T14:03:07.301Z", around },
       { around, around },
+      { around .. " --tid 1", around },
       { "15:03:07.250113042 +1ms", "07.250113042+01:00 --to 2027-01-02T15:03:07.251113042" },
       { "14:03:07.250", "outside this page" },
       { "15:03:08 to 15:03:07", "ends before it begins" },
@@ -140,6 +153,50 @@ describe("the page", function()
     end
     assert_counts(view, { results[1] })
     assert.equal("33.3% matches", results[#results].matched)
+  end)
+
+  it("reads a stamp as the same moment as Lua does, or refuses it", function()
+    local view = shop.open(busy(), { tz = "Europe/Paris" })
+    local stamps = require "spec.support.stamps"
+    local texts = shell.join(stamps.within, stamps.outside, stamps.unreadable, stamps.lua_only)
+    local enter_each = ([[%s.map((text) => {
+      const [time, problem, flags] = ["time", "problem", "flags"]
+        .map((id) => document.getElementById(id));
+      document.getElementById("zoom-out").click();
+      time.value = text;
+      time.form.requestSubmit();
+      return problem.hidden ? flags.textContent : problem.textContent;
+    })]]):format(cjson.encode(texts))
+    local results = browser.run { { "open", page(view) }, { "evaluate", enter_each } }
+    local shown = {}
+    for index, text in ipairs(texts) do
+      shown[text] = results[1][index]
+    end
+    local function moment_of(text)
+      local done, moment = pcall(view.moment, view, text)
+      return done and moment or nil
+    end
+    for _, text in ipairs(stamps.within) do
+      local moment = assert(moment_of(text), text)
+      local from_ns = moment.wall_ns - 50e6
+      local to_ns = moment.wall_ns + math.floor(moment.resolution * 1e9 + 0.5) + 50e6
+      from_ns = from_ns < view.span.from.wall_ns and view.span.from.wall_ns or from_ns
+      local flags = ("--from %s --to %s"):format(view:moment(from_ns), view:moment(to_ns))
+      assert.equal(flags, shown[text]:sub(1, #flags), text)
+    end
+    for _, text in ipairs(stamps.outside) do
+      assert.is_true(math.abs(assert(moment_of(text), text).wall - view.span.from.wall) > 60, text)
+      assert.matches("outside this page", shown[text], 1, true, text)
+    end
+    for _, text in ipairs(stamps.unreadable) do
+      assert.is_nil(moment_of(text), text)
+    end
+    for _, text in ipairs(stamps.lua_only) do
+      assert(moment_of(text), text)
+    end
+    for _, text in ipairs(shell.join(stamps.unreadable, stamps.lua_only)) do
+      assert.is_truthy(shown[text]:find " no [tzs]", text .. ": " .. shown[text])
+    end
   end)
 
   it("counts exactly in a merge, a window, across a step back, and without a clock", function()
@@ -240,7 +297,9 @@ describe("the page", function()
       { "click", "#off-cpu" },
       { "hover", "#flame", { 0.5, 0.31 } },
       { "read", "notes", "tip", "flags" },
+      { "evaluate", SWATCHES_APART },
     }
+    assert.equal(0, results[3])
     assert.equal("14:03:07.200<i>deploy14:03:07.600<img src=x> timed out", results[1].notes)
     assert.matches("blocked for 800 ms", results[1].tip)
     assert.matches("07.550000000Z --to 2027-01-02T14:03:07.650000000Z", results[2].flags, 1, true)

@@ -12,7 +12,8 @@ local states = require "perfclock.summary.states"
 local zones = require "perfclock.time.zone"
 
 -- Each after those that it imports.
-local SCRIPTS = { "text", "time", "model", "canvas", "heat", "lanes", "flame", "panels", "main" }
+local SCRIPTS =
+  { "text", "stamp", "time", "model", "canvas", "heat", "lanes", "flame", "panels", "main" }
 
 -- JavaScript's numbers count nanoseconds exactly for 104 days.
 local LONGEST_DAYS = 100
@@ -125,6 +126,8 @@ local function describe(view, options, totals, origin_ns, by_wall)
     from = totals.from_ns - origin_ns,
     to = totals.to_ns - origin_ns,
     offsets = by_wall and offsets(view._timeline.zone, origin or 0, seconds) or {},
+    layouts = require "perfclock.time.layouts",
+    abbreviations = require "perfclock.time.abbreviations",
     notes = (by_wall or options.log) and notes(view, options, totals, origin_ns) or {},
     palettes = { on = flames.palette(false), off = flames.palette(true) },
   }

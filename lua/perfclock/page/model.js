@@ -6,8 +6,7 @@
 //   states   time since the last, length, node (if blocked), lane, state; in time order
 //   lanes    host, name, pid, tid
 //   marks    time, text
-import { printable } from "./text.js";
-import { withoutStamp } from "./time.js";
+import { printable, withoutStamp } from "./text.js";
 
 export const RUNNING = 0;
 export const BLOCKED = 3;

@@ -26,7 +26,7 @@ function row(figure, text, onclick) {
 function swatch(colour, text) {
   const patch = element("i", { className: "swatch" });
   patch.style.background = `var(--${colour})`;
-  return [patch, text];
+  return element("span", { className: "key" }, patch, text);
 }
 
 export function showHeading(model, clock) {
@@ -53,15 +53,15 @@ export function showHeading(model, clock) {
   const legend = byId("legend");
   legend.append("Drag to select a range.");
   if (states.time.length) {
-    legend.append(...swatch("running", "running"), ...swatch("waiting", "waiting for a CPU"));
-    legend.append(...swatch("blocked", "blocked"));
+    legend.append(swatch("running", "running"), swatch("waiting", "waiting for a CPU"));
+    legend.append(swatch("blocked", "blocked"));
   }
   for (const [kind, text] of Object.entries({
     mark: "mark",
     log: "log line",
     step: "clock step",
   })) {
-    if (notes.some((note) => note.kind === kind)) legend.append(...swatch(kind, text));
+    if (notes.some((note) => note.kind === kind)) legend.append(swatch(kind, text));
   }
 }
 

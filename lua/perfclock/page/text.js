@@ -45,3 +45,13 @@ export function shellWord(name) {
   const pattern = name.replace(/[*?\\]/g, "\\$&").replace(/[\p{Cc}\ufffd]/gu, "?");
   return /^[\w.:/][\w.:/=-]*$/.test(pattern) ? pattern : `'${pattern.replaceAll("'", "'\\''")}'`;
 }
+
+const LEADING_DATE = String.raw`(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d/[A-Z][a-z]{2}/\d{4}:)?`;
+const LEADING_TIME = String.raw`\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M\b)?`;
+const LEADING_ZONE = String.raw`(?: ?(?:Z|UTC|GMT)\b| ?(?:UTC|GMT)?[+-]\d\d:?\d\d)?`;
+const LEADING_STAMP = new RegExp(
+  String.raw`^\[?${LEADING_DATE}${LEADING_TIME}${LEADING_ZONE}\]?:? +(?=\S)`,
+);
+
+// A log line without the stamp that it begins with, if that is of a usual form.
+export const withoutStamp = (line) => line.replace(LEADING_STAMP, "");

@@ -1,5 +1,6 @@
 // A time is a whole number of nanoseconds since `about.origin`, a whole second, so it is exact. That
 // is Unix time, or without a clock reference, the event clock.
+import { isCount, plainText, StampFinder } from "./stamp.js";
 
 export const SECOND = 1e9;
 const DAY = 86400;
@@ -14,20 +15,24 @@ const modulo = (value, unit) => ((value % unit) + unit) % unit;
 const pad = (number, width) => String(number).padStart(width, "0");
 const fractionOf = (digits = "") => Number(digits.padEnd(9, "0").slice(0, 9));
 
-const MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec";
-const DATE = String.raw`(?:(\d{4})[-/](\d\d)[-/](\d\d)[T ]|(\d\d)/([A-Z][a-z]{2})/(\d{4}):)?`;
-const CLOCK = String.raw`(?<!\d)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([AP]M)\b)?`;
-const ZONE = String.raw`(?: ?(Z|UTC|GMT)\b(?![+-]\d)| ?(?:UTC|GMT)?([+-])(\d\d):?(\d\d)(?![\d:]))?`;
+const LONGEST_TEXT = 4096;
+const FLAGS = /^\s*(?:perfclock .*)?--from[= ]+(\S+)\s+--to[= ]+(\S+)/;
+const BETWEEN = /\s*(?:to|-|\.\.)\s*|\s+/g;
 const LENGTH = /(?:^|\s)\+(\d+(?:\.\d+)?) ?(ns|us|µs|ms|s|m|h)\s*$/;
 const UNIT = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, m: 60e9, h: 3600e9 };
 
-// A log line without the stamp that it begins with.
-const LEADING_STAMP = new RegExp(String.raw`^(\[?)${DATE}${CLOCK}${ZONE}\]?:? +(?=\S)`);
-export const withoutStamp = (line) => line.replace(LEADING_STAMP, "");
+// Days since 1970, or NaN if the calendar has no such date.
+function dayOf(year, month, day) {
+  const date = new Date(Date.UTC(year < 70 ? year + 2000 : year, month - 1, day));
+  return date.getUTCMonth() === month - 1 ? date / 1000 / DAY : Number.NaN;
+}
+
+const written = (found) => found.text.slice(found.first, found.after);
 
 export class Clock {
   constructor(about) {
     this.about = about;
+    this.finder = new StampFinder(about);
   }
 
   ruleAt(time) {
@@ -78,66 +83,111 @@ export class Clock {
     return { time, resolution: digits ? 10 ** Math.max(9 - digits.length, 0) : whole };
   }
 
-  // Every moment near the recording that a stamp may stand for.
-  #readings(match) {
-    const [, year, month, day, logDay, logMonth, logYear, ...rest] = match;
-    const [hour, minute, second, digits, half, utc, sign, zoneHours, zoneMinutes] = rest;
-    if (hour > 23 || minute > 59 || second > 60) throw new Error(`${match[0]} is not a time.`);
-    const hours = half ? (hour % 12) + (half === "PM" ? 12 : 0) : Number(hour);
-    const sinceMidnight = hours * 3600 + minute * 60 + Number(second ?? 0);
+  // The days that a stamp may be of: those around the page's, as far as it leaves them open.
+  #days({ layout, parts, year }) {
     const first = Math.floor(this.about.origin / DAY) - 1;
-    let days = Array.from({ length: this.about.to / SECOND / DAY + 4 }, (_, n) => first + n);
-    if (year) days = [Date.UTC(year, month - 1, day) / 1000 / DAY];
-    if (logYear) days = [Date.UTC(logYear, MONTHS.indexOf(logMonth) / 3, logDay) / 1000 / DAY];
-    const given = utc ? 0 : sign && Number(`${sign}60`) * (zoneHours * 60 + Number(zoneMinutes));
-    const offsets = new Set(this.about.offsets.map((rule) => given ?? rule.offset));
-    const whole = second ? SECOND : 60 * SECOND;
-    return [...offsets].flatMap((offset) =>
-      days
-        .map((number) => this.#moment(number * DAY + sinceMidnight - offset, digits, whole))
-        .filter(({ time }) => offset === (given ?? this.ruleAt(time).offset)),
-    );
+    const near = Array.from({ length: this.about.to / SECOND / DAY + 4 }, (_, n) => first + n);
+    if (layout.weak) return near;
+    const firstYear = new Date(first * DAY * 1000).getUTCFullYear();
+    return layout.orders
+      .flatMap((order) => {
+        const part = (letter) => parts[3 - order.length + order.indexOf(letter)];
+        const given = order.length === 3 ? part("y") : year;
+        const years = given === undefined ? [firstYear, firstYear + 1] : [Number(given)];
+        return years.map((each) => dayOf(each, part("m"), part("d")));
+      })
+      .filter(Number.isFinite);
   }
 
-  #nearest(match) {
+  // The Unix seconds at which the stamp's zone shows a time. The page's own zone has first claim
+  // on an abbreviation.
+  #instants({ offset, word }, shown) {
+    if (offset !== undefined) return [shown - offset];
+    const ruleOf = (seconds) => this.ruleAt((seconds - this.about.origin) * SECOND);
+    const own = this.about.offsets
+      .map((rule) => shown - rule.offset)
+      .filter((seconds) => seconds + ruleOf(seconds).offset === shown);
+    const named = own.filter((seconds) => ruleOf(seconds).name === word?.toUpperCase());
+    if (named.length) return named;
+    const meanings = this.finder.abbreviations.get(word?.toUpperCase());
+    return meanings?.map((hours) => shown - hours * 3600) ?? own;
+  }
+
+  #knowsZone({ word }) {
+    const name = word?.toUpperCase();
+    const isOwn = this.about.offsets.some((rule) => rule.name === name);
+    return !word || isOwn || this.finder.abbreviations.has(name);
+  }
+
+  // The stamp's reading that is nearest to the page. In a line, an unknown word is the message's.
+  #settle(found, inLine = false) {
+    if (!found.layout) return this.#moment(found.unix, found.digits);
+    if (!this.#knowsZone(found) && (!inLine || found.word.includes("/"))) {
+      throw new Error(`This page knows no zone ${found.word}: write an offset such as +01:00.`);
+    }
+    const days = this.#days(found);
+    if (!days.length) throw new Error(`The calendar has no such date as ${written(found)}.`);
     const { from, to } = this.about;
     const distance = ({ time, resolution }) => Math.max(from - time - resolution + 1, time - to, 0);
-    const [best, next] = this.#readings(match).sort((a, b) => distance(a) - distance(b));
-    if (!best) throw new Error(`The clocks skipped ${match[0]}.`);
+    const instants = days.flatMap((day) => this.#instants(found, day * DAY + found.second));
+    const [best, next] = [...new Set(instants)]
+      .map((seconds) => this.#moment(seconds, found.digits, found.exact ? SECOND : 60 * SECOND))
+      .sort((a, b) => distance(a) - distance(b));
+    if (!best) throw new Error(`The clocks skipped ${written(found)}.`);
     if (next && distance(next) === 0) {
       const both = `${this.exact(best.time)} or ${this.exact(next.time)}`;
-      throw new Error(`${match[0]} could be ${both}: add the date and the offset.`);
+      throw new Error(`${written(found)} could be ${both}: add the date and the offset.`);
     }
     return best;
   }
 
-  // Unix times come in seconds, milliseconds, microseconds or nanoseconds.
-  #number([, whole, digits = ""]) {
-    const extra = this.about.wall ? 3 * Math.max(Math.floor((whole.length - 9) / 3), 0) : 0;
-    const point = whole.length - extra;
-    return this.#moment(Number(whole.slice(0, point)), whole.slice(point) + digits);
+  // The two stamps of a text that has no more than a separator besides.
+  #ends(text) {
+    const flags = FLAGS.exec(text)?.slice(1);
+    const splits = [...text.matchAll(BETWEEN)].map(({ index, 0: separator }) => [
+      text.slice(0, index),
+      text.slice(index + separator.length),
+    ]);
+    const isEnd = (found) =>
+      found &&
+      !isCount(found) &&
+      this.#knowsZone(found) &&
+      !/\w/.test(found.text.slice(found.after));
+    return (flags ? [flags] : splits)
+      .map((halves) => halves.map((half) => this.finder.alone(half)))
+      .find((ends) => ends.every(isEnd));
   }
 
-  #moments(text) {
-    const stamps = this.about.wall ? [...text.matchAll(new RegExp(DATE + CLOCK + ZONE, "g"))] : [];
-    const number = this.about.wall ? /(?<![\d.])(\d{10,19})(?:\.(\d+))?/g : /(\d+)(?:\.(\d+))?/g;
-    const [first, second] = stamps.length ? stamps : text.matchAll(number);
-    const read = (match) => (stamps.length ? this.#nearest(match) : this.#number(match));
-    if (!first) {
-      const example = this.text(this.about.from, 1e6);
-      throw new Error(`There is no time in that. Try ${example}, or ${example} +200ms.`);
-    }
-    // In a log line, a second time is part of the message.
+  #wallMoments(text) {
+    const alone = this.finder.alone(text);
+    // Any remark may follow an offset, and so may the other end of a range.
+    const ends = (!alone || /\d/.test(text.slice(alone.after))) && this.#ends(text);
+    if (ends) return ends.map((found) => this.#settle(found));
+    const found = alone ?? this.finder.inLine(text);
+    return found ? [this.#settle(found, !alone)] : [];
+  }
+
+  #eventMoments(text) {
+    const [first, second] = text.matchAll(/(\d+)(?:\.(\d+))?/g);
     const between = second && text.slice(first.index + first[0].length, second.index);
-    const ranged = second && /^\s*(|to|-|–|\.\.|--(time-)?to=?)\s*$/.test(between);
-    return ranged ? [read(first), read(second)] : [read(first)];
+    const ranged = second && /^\s*(|to|-|\.\.|--(time-)?to=?)\s*$/.test(between);
+    return [first, ranged && second]
+      .filter(Boolean)
+      .map(([, whole, digits]) => this.#moment(Number(whole), digits));
   }
 
   // The range that a text asks for: two times, a time and a length, or the surroundings of one time.
   // Throws an error that is meant for the reader.
-  parse(text) {
-    const length = LENGTH.exec(text);
-    const [first, second] = this.#moments(length ? text.slice(0, length.index) : text);
+  parse(pasted) {
+    const whole = plainText(pasted.slice(0, LONGEST_TEXT));
+    const length = LENGTH.exec(whole);
+    const text = length ? whole.slice(0, length.index) : whole;
+    const [first, second] = this.about.wall ? this.#wallMoments(text) : this.#eventMoments(text);
+    if (!first) {
+      const example = this.text(this.about.from, 1e6);
+      const advice = `Try ${example}, or ${example} +200ms.`;
+      throw new Error(`There is no time in that which this page can read. ${advice}`);
+    }
     if (second && second.time <= first.time) throw new Error("That range ends before it begins.");
     if (second) return { from: first.time, to: second.time };
     if (length)
