@@ -1,6 +1,23 @@
 -- Turns a misspelt name into an error that gives the nearest right one.
 local spelling = {}
 
+local MOST_LISTED = 24
+
+-- Words that people bring from perf and elsewhere, each with the names that may stand for it here.
+-- stylua: ignore
+local SYNONYMS = {
+  ["function"] = "sym", func = "sym", symbol = "sym", method = "sym",
+  library = "dso", lib = "dso", binary = "dso", module = "dso", object = "dso",
+  command = "comm", process = "pid comm", thread = "tid comm", task = "tid comm",
+  core = "cpu", processor = "cpu", machine = "host", address = "ip",
+  callchain = "stack stacks", callgraph = "stack stacks", backtrace = "stack stacks",
+  children = "total", overhead = "self",
+  timezone = "tz", zone = "tz", timestamp = "when time",
+  start = "from", since = "from", stop = "to", ["end"] = "to", ["until"] = "to",
+  report = "top", sched = "threads", header = "info", evlist = "info", dump = "script",
+  flamegraph = "export", convert = "export", timechart = "export",
+}
+
 ---How many insertions, deletions, changes and swaps of neighbours turn one word into the other.
 ---@param from string
 ---@param to string
@@ -24,34 +41,61 @@ local function distance(from, to)
   return rows[#from][#to]
 end
 
+---How far a word is from a name, or nil if it is too far to be a slip.
+---@param word string
+---@param name string
+---@return number?
+local function cost_of(word, name)
+  local edits = distance(word, name)
+  -- "hist" is nearer to "histogram", and "sched_switch" to "sched:sched_switch", than edits say.
+  local begins = (#word > 1 and name:find(word, 1, true) == 1)
+    or (#name > 2 and word:find(name, 1, true) == 1)
+  if begins then return math.min(edits, 1 + edits / 100) end
+  if edits <= math.max((math.max(#word, #name) + 1) / 3, 1) then return edits end
+  return #word > 3 and name:find(word, 1, true) and 3 + edits / 100 or nil
+end
+
+---@param known table<any, any>
+---@return string[] # its keys that are names, in order
+local function names_of(known)
+  local names = {}
+  for name in pairs(known) do
+    if type(name) == "string" then names[#names + 1] = name end
+  end
+  table.sort(names)
+  return names
+end
+
 ---@param word string
 ---@param known table<string, any> the right names, as keys
----@return string?
+---@return string? # nil if none is near in spelling or in meaning
 function spelling.nearest(word, known)
   word = word:sub(1, 64):lower()
-  local best, best_cost = nil, math.huge
-  for name in pairs(known) do
-    local lower = name:lower()
-    local cost = distance(word, lower) + 0.0
-    -- "symbol" is nearer to "sym" than their distance says.
-    if #word > 1 and (word:find(lower, 1, true) == 1 or lower:find(word, 1, true) == 1) then
-      cost = math.min(cost, 1 + cost / 100)
+  local best, least = nil, math.huge
+  for _, name in ipairs(names_of(known)) do
+    local cost = cost_of(word, name:lower())
+    if cost and cost < least then
+      best, least = name, cost
     end
-    if cost < best_cost or (cost == best_cost and name < best) then
-      best, best_cost = name, cost
-    end
+  end
+  if least <= 1 then return best end
+  for name in (SYNONYMS[word] or SYNONYMS[word:gsub("s$", "")] or ""):gmatch "%S+" do
+    if known[name] ~= nil then return name end
   end
   return best
 end
 
+---A message with the nearest right name, or else with all of them if they are few.
 ---@param what string such as "option"
 ---@param word any
 ---@param known table<string, any> the right names, as keys
 ---@return string
 function spelling.unknown(what, word, known)
-  local nearest = spelling.nearest(tostring(word), known)
-  local hint = nearest and ("; did you mean '%s'?"):format(nearest) or ""
-  return ("unknown %s '%s'%s"):format(what, tostring(word), hint)
+  local message = ("unknown %s '%s'"):format(what, tostring(word))
+  local nearest, names = spelling.nearest(tostring(word), known), names_of(known)
+  if nearest then return ("%s; did you mean '%s'?"):format(message, nearest) end
+  if #names == 0 or #names > MOST_LISTED then return message end
+  return ("%s; choose from %s"):format(message, table.concat(names, ", "))
 end
 
 ---Raises unless `given` is a table whose keys are all in `known`. Where `known` holds a string such

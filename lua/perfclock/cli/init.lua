@@ -126,6 +126,25 @@ local function attach_negative_values(words)
   return joined
 end
 
+---argparse guesses only at flags that are one letter away, and that is every short flag.
+---@param message string argparse's
+---@param parser any
+---@return string
+local function with_nearest_flag(message, parser)
+  local flag = message:match "^unknown option '%-%-([^']+)'"
+  if not flag then
+    return (message:gsub("\nDid you mean one of these: %S+ %S+ %S+ .*", ""):gsub("\nD", "; d"))
+  end
+  local known = {}
+  for _, option in ipairs(parser._options) do
+    for _, alias in ipairs(option._aliases) do
+      if alias:find "^%-%-" then known[alias:sub(3)] = true end
+    end
+  end
+  local nearest = spelling.nearest(flag, known)
+  return message:match "[^\n]*" .. (nearest and ("; did you mean '--%s'?"):format(nearest) or "")
+end
+
 ---@param name string
 ---@param words string[] after the command's name
 ---@return perfclock.Command
@@ -135,9 +154,8 @@ function cli.parse(name, words)
   local parsed, arguments =
     parser:pparse(attach_negative_values(command.prepare and command.prepare(words) or words))
   if not parsed then
-    -- Every short flag is one letter away from any other, so a long list of guesses is no help.
-    local message = arguments:gsub("\nDid you mean one of these: %S+ %S+ %S+ .*", "")
-    cli.usage_error(("%s (see 'perfclock %s --help')"):format(message:gsub("\nD", "; d"), name))
+    local message = with_nearest_flag(arguments, parser)
+    cli.usage_error(("%s (see 'perfclock %s --help')"):format(message, name))
   end
   return command, arguments
 end
