@@ -3,6 +3,7 @@ local build = require "spec.support.build"
 local cli = require "perfclock.cli"
 local need = require "spec.support.need"
 local shell = require "spec.support.shell"
+local shop = require "spec.support.shop"
 
 describe("the command", function()
   it("tells its version", function()
@@ -26,6 +27,66 @@ describe("the command", function()
       assert.is_true(parsed > 0)
     end)
   end
+
+  it("suggests a command or flag only if it is near in spelling or meaning", function()
+    for words, expected in pairs {
+      [{ "histgram" }] = "did you mean 'histogram'?",
+      [{ "report" }] = "did you mean 'top'?",
+      [{ "annotate" }] = "unknown command 'annotate'; choose from archive, at, diff,",
+      [{ "top", "--function", "main" }] = "did you mean '--sym'?",
+      [{ "top", "--kalsims", "x" }] = "did you mean '--kallsyms'?",
+      [{ "top", "--banana" }] = "unknown option '--banana' (see",
+    } do
+      local _, complaint, status = build.perfclock(words)
+      assert.matches(expected, complaint, 1, true)
+      assert.equal(2, status)
+    end
+  end)
+
+  it("splits a list of names only at commas that are not quoted", function()
+    local file = shop.empty()
+    for pid, comm in ipairs { "a,bc", "a", "bc", "a\\" } do
+      file:comm({ pid = pid, comm = comm }):sample { pid = pid, time = 5e9 + pid }
+    end
+    local path = file:write()
+    for flag, expected in pairs {
+      ["--comm=a,b*"] = "2\n3\n",
+      ["--comm=a\\,b*"] = "1\n",
+      ["--comm=a\\,bc,a"] = "1\n2\n",
+      ["--comm=a\\\\,bc"] = "3\n4\n",
+      ["--except=comm=a\\,b*"] = "2\n3\n4\n",
+    } do
+      assert.equal(expected, (build.perfclock { "timehist", path, "--format={pid}", flag }), flag)
+    end
+  end)
+
+  it("tells the time of `at` from its files, in any order and without quotes", function()
+    local path = shop.empty():sample({ time = 5e9 }):sample({ time = 6e9 }):write()
+    local function at(...)
+      return build.perfclock { "at", "--tz=UTC", "--json", ... }
+    end
+    local expected = at("14:03:07", path)
+    assert.matches("14:03:07", expected)
+    for _, words in ipairs {
+      { path, "14:03:07" },
+      { "Jan", "2", "14:03:07", path },
+      { path, "Sat", "Jan", "2", "15:03:07", "CET", "2027" },
+      { "2027-01-02", "15:03:07", "+0100", path },
+      { path, "WARN 14:03:07 GET /orders was slow" },
+    } do
+      assert.equal(expected, (at(unpack(words))))
+    end
+    assert.equal(at("start+1s", path), (at(path, "start+1s")))
+    for words, complaint in pairs {
+      [{ path }] = "is not a time; give one",
+      [{ "Jam", "2", "14:03:07", path }] = "'Jam' is no file.* in quotes",
+      [{ "14:03:07", "order", "was", "slow", path }] = "'order' is no file.* in quotes",
+      [{ "14:03:07Z", "absent.data" }] = "absent.data does not exist",
+      [{ "absent.data", "14:03:07" }] = "absent.data does not exist",
+    } do
+      assert.matches(complaint, (select(2, at(unpack(words)))))
+    end
+  end)
 
   it("has a man page that is up to date; if not, run `make man`", function()
     assert.is_true(

@@ -114,13 +114,24 @@ function selection.log_options(arguments)
   }
 end
 
+---Splits at the commas that no backslash quotes, and leaves the backslashes for the filter.
+---@param word string
+---@return string[]
+local function split_at_commas(word)
+  local items = {}
+  for first, after in word:gsub("\\.", "__"):gmatch "()[^,]+()" do
+    items[#items + 1] = word:sub(first --[[@as integer]], after - 1)
+  end
+  return items
+end
+
 ---@param list table one of LISTS
 ---@param word string
 ---@param values any[] gains the word's
 local function add_values(list, word, values)
   -- The commas in "cpu/event=0x3c,umask=1/" are the event's own.
   local splits = list.split and not (list[1] == "event" and word:find "/")
-  for item in word:gmatch(splits and "[^,]+" or ".+") do
+  for _, item in ipairs(splits and split_at_commas(word) or { word:match ".+" }) do
     local first, last = item:match "^%s*(%-?%d+)%-?(%d*)%s*$"
     if not list.numbers then
       values[#values + 1] = item
