@@ -81,6 +81,23 @@ describe("a binary that is not the recorded one", function()
     assert.not_matches("descend", printed(path, program, "{sym}", options))
   end)
 
+  it("is used after a link to it comes and goes, if it is a system library", function()
+    need.events()
+    local isolated = require("spec.support.recorder").wrapper { "unshare", "--mount" }
+    local folder, output = shell.temp_dir(), shell.temp_path "perf.data"
+    need.that(shell.check { "stat", "-c", "%W", folder } ~= "0\n", "files have no birth times")
+    shell.check { "cp", workload.compile "calls", folder .. "/calls.so.1" }
+    local script = [[
+      mount --bind "$0" /usr/libexec && cd /usr/libexec
+      perf record -q -NB --no-bpf-event -k mono -e cpu-clock:u -o "$1" ./calls.so.1 deep >/dev/null
+      ln calls.so.1 link && rm link
+      perfclock top "$1" | grep -c descend
+      cp -p calls.so.1 newer && rm calls.so.1 && cp -p newer calls.so.1
+      perfclock top "$1" | grep -c descend || true]]
+    local counts = shell.check(shell.join(isolated, { "sh", "-ec", script, folder, output }))
+    assert.equal("1\n0\n", counts)
+  end)
+
   it("is not used when an older file took its place and no build id was recorded", function()
     local other = naming.private_copy("calls", { "-O0" })
     local program, path = scene { "-B" }

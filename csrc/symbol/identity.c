@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "symbol/object.h"
 
+#include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
@@ -24,11 +25,24 @@ static bool is_linked_in_cache(struct library *library, const struct elf_file *f
            linked.st_ino == file->status.st_ino;
 }
 
+// Packages replace these with new files, since writing over one would break all who map it.
+static bool is_system_library(const char *path) {
+    return (strncmp(path, "/usr/lib", 8) == 0 || strncmp(path, "/lib", 4) == 0) &&
+           strstr(basename(path), ".so");
+}
+
 // Copying over a file can keep its inode and backdate it; only the change time shows that. But
 // making a hard link moves that time too.
 static bool changed_after(struct library *library, const struct elf_file *file, int64_t time_ns) {
-    return nanoseconds(file->status.st_mtim) > time_ns ||
-           (nanoseconds(file->status.st_ctim) > time_ns && !is_linked_in_cache(library, file));
+    if (nanoseconds(file->status.st_mtim) > time_ns) return true;
+    if (nanoseconds(file->status.st_ctim) <= time_ns) return false;
+    struct statx times;
+    if (is_system_library(file->path) &&
+        statx(file->descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &times) == 0 &&
+        times.stx_mask & STATX_BTIME)
+        return nanoseconds((struct timespec){times.stx_btime.tv_sec, times.stx_btime.tv_nsec}) >
+               time_ns;
+    return !is_linked_in_cache(library, file);
 }
 
 // Why the file at the recorded path is not the recorded one, without a build id; or NULL.
