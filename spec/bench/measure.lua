@@ -10,6 +10,7 @@ int fork(void);
 int creat(const char *path, unsigned mode);
 int dup2(int from, int to);
 int setenv(const char *name, const char *value, int overwrite);
+int unsetenv(const char *name);
 int execvp(const char *program, const char **arguments);
 int wait4(int pid, int *status, int options, struct bench_usage *usage);
 void _exit(int status);
@@ -46,6 +47,7 @@ function measure.run(command, output)
     C.dup2(C.creat(output, mode), 1)
     C.dup2(C.creat(errors, mode), 2)
     C.setenv("HOME", home, 1)
+    C.unsetenv "PERF_BUILDID_DIR"
     C.execvp(arguments[0], arguments)
     C._exit(127)
   end

@@ -123,7 +123,8 @@ local function aliased(name)
   for spelt in pairs(generic.by_name) do
     known[spelt] = true
   end
-  error(spelling.unknown("event", name, known) .. " `perfclock list` shows them all", 0)
+  local message = spelling.unknown("event", name, known):gsub("[^?]$", "%0;")
+  error(message .. " `perfclock list` shows them all", 0)
 end
 
 ---@param written perfclock.EventText

@@ -127,6 +127,7 @@ local function describe(view, options, totals, origin_ns, by_wall)
     to = totals.to_ns - origin_ns,
     offsets = by_wall and offsets(view._timeline.zone, origin or 0, seconds) or {},
     layouts = require "perfclock.time.layouts",
+    timeKeys = require("perfclock.log.finder").TIME_KEYS,
     abbreviations = require "perfclock.time.abbreviations",
     notes = (by_wall or options.log) and notes(view, options, totals, origin_ns) or {},
     palettes = { on = flames.palette(false), off = flames.palette(true) },

@@ -13,13 +13,14 @@ local REACH = stamp.REACH
 -- A bare number is a Unix time only between 2001 and 2100; otherwise it is an id or a count.
 local EARLIEST_NS, LATEST_NS = 1e18, 4.1e18
 
+---Where JSON and logfmt keep their stamps, the likeliest first.
 -- stylua: ignore
-local TIME_KEYS = {
+finder.TIME_KEYS = {
   "@timestamp", "timestamp", "time", "ts", "@t", "t", "asctime", "datetime", "date", "$date",
   "__realtime_timestamp", "timemillis", "timeunixnano", "instant", "created",
 }
 local RANKS = {}
-for rank, key in ipairs(TIME_KEYS) do
+for rank, key in ipairs(finder.TIME_KEYS) do
   RANKS[key] = rank
 end
 

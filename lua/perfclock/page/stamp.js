@@ -7,8 +7,6 @@
 
 const MONTHS =
   "january february march april may june july august september october november december";
-const TIME_KEYS = `@timestamp timestamp time ts @t t asctime datetime date $date
-  __realtime_timestamp timemillis timeunixnano instant created`.split(/\s+/);
 const OPENING = /[\s[(<{"'`@]*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?/iy;
 const LUA_CLASSES = { "%f[%w]": "(?<![A-Za-z0-9])", "%a": "[A-Za-z]" };
 
@@ -120,7 +118,8 @@ const standsOut = (found) =>
   (found.word || endsCleanly(found) || peek(found, /(?!:[\da-f]{2}:)[\s\])>"',;:|]/iy));
 
 export class StampFinder {
-  constructor({ layouts, abbreviations }) {
+  constructor({ layouts, abbreviations, timeKeys }) {
+    this.timeKeys = timeKeys;
     this.abbreviations = new Map(Object.entries(abbreviations));
     this.layouts = layouts.map((layout) => ({
       ...layout,
@@ -154,9 +153,8 @@ export class StampFinder {
     while (/\{[^{}]*\}/.test(top)) top = top.replace(/\{[^{}]*\}/g, "0");
     for (const part of [top, inside]) {
       const pairs = [...part.matchAll(/"([\w@$]+)"\s*:\s*(?=(?:"([^"]*)|([^\s,}]*)))/g)];
-      const found = TIME_KEYS.flatMap((key) =>
-        pairs.filter((pair) => pair[1].toLowerCase() === key),
-      )
+      const found = this.timeKeys
+        .flatMap((key) => pairs.filter((pair) => pair[1].toLowerCase() === key))
         .map((pair) => (pair[2] ?? pair[3]).replaceAll("\\/", "/").replace(/\\u002b/gi, "+"))
         .map((value) => this.#opening(value))
         .find((each) => each && !isCount(each) && (each.exact || !each.layout.weak));
