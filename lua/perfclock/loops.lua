@@ -40,15 +40,25 @@ end
 
 local next_batch = loops.next_batch
 
+-- LuaJIT compiles a loop for the path of an early turn, when most names and keys are still new, and
+-- on any other path it must allocate each sample. So the loop is compiled afresh once it is warm.
+local WARM_BATCHES = 64
+
+local function recompile_caller()
+  local caller = debug.getinfo(3, "fS")
+  if caller and caller.what ~= "C" then jit.flush(caller.func) end
+end
+
 ---@param pass perfclock.Pass
 ---@return fun(): perfclock.Sample?
 local function iterator(pass)
-  local batch, index, count = nil, 0, 0
+  local batch, index, count, batches = nil, 0, 0, 0
   return function()
     if index == count then
       batch = next_batch(pass)
       if not batch then return nil end
-      index, count = 0, batch.count
+      index, count, batches = 0, batch.count, batches + 1
+      if batches == WARM_BATCHES then recompile_caller() end
     end
     index = index + 1
     return (setmetatable({ batch, index - 1 }, Sample))
