@@ -20,9 +20,6 @@ local CLOCK_MONOTONIC = 1
 
 local measure = {}
 
--- Neither side finds anything in perf's cache, unless its row says so.
-local home = shell.temp_dir()
-
 local function now()
   local time = ffi.new "struct bench_time"
   C.clock_gettime(CLOCK_MONOTONIC, time)
@@ -40,6 +37,8 @@ function measure.run(command, output)
   end
   local errors, mode = shell.temp_path "stderr", tonumber("644", 8)
   local status, usage = ffi.new "int[1]", ffi.new "struct bench_usage"
+  -- Neither side finds anything in perf's cache, unless its row says so.
+  local home = shell.temp_dir()
 
   local started = now()
   local pid = C.fork()
