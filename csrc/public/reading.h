@@ -24,6 +24,9 @@ void perfclock_recording_free(perfclock_recording *recording);
 void perfclock_recording_expect_symbols(perfclock_recording *recording);
 // Whether that reading is still going on.
 bool perfclock_recording_awaits_symbols(const perfclock_recording *recording);
+// If both are of the running kernel, its symbols are read once for the two, which must then belong
+// to one thread. Says whether they are. They may be the same.
+bool perfclock_recording_share_symbols(perfclock_recording *recording, perfclock_recording *lender);
 // Whether a path leads to a file that the recording is read from, which must then not be written.
 bool perfclock_recording_reads(const perfclock_recording *recording, const char *path);
 // Whether it can be read only once, being a pipe or a capture.

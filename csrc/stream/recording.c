@@ -148,6 +148,11 @@ void perfclock_recording_expect_symbols(perfclock_recording *recording) {
     if (kernel && !recording->closed) library_prefetch_kernel(recording->library);
 }
 
+bool perfclock_recording_share_symbols(perfclock_recording *recording,
+                                       perfclock_recording *lender) {
+    return library_share_kernel(recording->library, lender->library);
+}
+
 bool perfclock_recording_awaits_symbols(const perfclock_recording *recording) {
     return library_is_prefetching(recording->library);
 }

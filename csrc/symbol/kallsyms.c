@@ -19,10 +19,11 @@ enum { STRETCH = 128, RECENT_SYMBOLS = 8192 };
 
 struct found {
     uint64_t start, end;
-    const perfclock_name *name;
+    struct text name;
 };
 
 struct kallsyms {
+    uint32_t shares;
     char *path;
     bool sorted;
     struct symbol_table table; // of a copy that is not sorted
@@ -44,7 +45,8 @@ struct kallsyms {
     uint64_t wanted;   // wake the waiter once `reached` passes this
     bool ended;
 
-    // A file with the same lines for the kernel's code, from any boot, or NULL.
+    // A file with the same lines for the kernel's code, from any boot, or NULL. It is checked by
+    // the first lookup, which sets the rest.
     struct kallsyms *copy;
     uint64_t code_start, code_size, copy_start;
 
@@ -156,6 +158,7 @@ struct text kallsyms_text(struct kallsyms *self) {
 struct kallsyms *kallsyms_new(const char *path, bool sorted) {
     struct kallsyms *self = calloc(1, sizeof *self);
     if (!self) return NULL;
+    self->shares = 1;
     self->path = strdup(path);
     self->sorted = sorted;
     self->descriptor = -1;
@@ -188,8 +191,13 @@ void kallsyms_rest(struct kallsyms *self) {
     self->descriptor = -1;
 }
 
+struct kallsyms *kallsyms_share(struct kallsyms *self) {
+    share_add(&self->shares);
+    return self;
+}
+
 void kallsyms_free(struct kallsyms *self) {
-    if (!self) return;
+    if (!self || !share_drop(&self->shares)) return;
     kallsyms_rest(self);
     kallsyms_free(self->copy);
     if (self->text != MAP_FAILED) munmap(self->text, TEXT_LIMIT);
@@ -261,9 +269,13 @@ static bool seems_sorted(const char *text, size_t length) {
 }
 
 void kallsyms_use_copy(struct kallsyms *self, const char *path) {
+    self->copy = kallsyms_new(path, true);
+}
+
+static void check_copy(struct kallsyms *self) {
     static const char last[] = " _etext\n";
-    struct kallsyms *copy = kallsyms_new(path, true);
-    if (!copy) return;
+    struct kallsyms *copy = self->copy;
+    self->copy = NULL;
     struct text text = kallsyms_text(copy);
     kallsyms_rest(copy);
     const char *mention = memmem(text.start, copy->own_length, last, sizeof last - 1);
@@ -278,7 +290,7 @@ void kallsyms_use_copy(struct kallsyms *self, const char *path) {
     self->copy = copy;
 }
 
-static struct found search_text(struct kallsyms *self, struct names *names, uint64_t address) {
+static struct found search_text(struct kallsyms *self, uint64_t address) {
     struct text own = read_past(self, address);
     // The kernel prints every address at full width, so they compare as text.
     char digits[TEXT_NUMBER_ROOM];
@@ -298,21 +310,21 @@ static struct found search_text(struct kallsyms *self, struct names *names, uint
         struct line line = parse_line(at, end);
         if (!is_symbol(&line)) continue;
         uint64_t next = after < end ? parse_line(after, end).address : line.address + PAGE;
-        return (struct found){line.address, next,
-                              names_intern(names, line.name.start, line.name.length)};
+        return (struct found){line.address, next, line.name};
     }
     return (struct found){0};
 }
 
 const perfclock_name *kallsyms_find(struct kallsyms *self, const struct naming *naming,
                                     uint64_t address, uint64_t *offset) {
+    if (self->copy && !self->code_size) check_copy(self);
     if (address - self->code_start < self->code_size)
         return kallsyms_find(self->copy, naming, address - self->code_start + self->copy_start,
                              offset);
     if (!self->sorted) return symbol_table_find(own_table(self), naming, address, offset);
     struct found *found = &self->recent[address / STRETCH % RECENT_SYMBOLS];
-    if (address < found->start || address >= found->end)
-        *found = search_text(self, naming->names, address);
+    if (address < found->start || address >= found->end) *found = search_text(self, address);
     *offset = address - found->start;
-    return address < found->end ? found->name : NULL;
+    if (address >= found->end) return NULL;
+    return names_intern(naming->names, found->name.start, found->name.length);
 }

@@ -10,6 +10,8 @@ struct kallsyms;
 
 // Reads nothing yet. `sorted` is for /proc/kallsyms; a saved copy may be in any order.
 struct kallsyms *kallsyms_new(const char *path, bool sorted);
+// One that is `sorted` can serve several recordings. Each frees its share.
+struct kallsyms *kallsyms_share(struct kallsyms *self);
 void kallsyms_free(struct kallsyms *self);
 // Has the names of the kernel's code looked up in a saved copy of this same kernel's list, which is
 // many times quicker to read. A copy that lacks addresses, is cut short or is out of order is

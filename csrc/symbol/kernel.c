@@ -37,6 +37,14 @@ static struct kallsyms *running_kallsyms(struct library *library) {
     return running;
 }
 
+bool library_share_kernel(struct library *library, struct library *lender) {
+    if (!library_is_of_running_kernel(library) || !library_is_of_running_kernel(lender))
+        return false;
+    if (running_kallsyms(lender) && !library->running_kallsyms)
+        library->running_kallsyms = kallsyms_share(lender->running_kallsyms);
+    return true;
+}
+
 // The copy that the user gave: by name, in an archive, or in a copy of the machine's root.
 static const char *given_kallsyms_path(struct library *library) {
     const char *symfs = library->options.symfs;

@@ -119,5 +119,7 @@ void library_prefetch_kernel(struct library *library);
 bool library_is_prefetching(struct library *library);
 // Stops that thread, and keeps what it has read.
 void library_pause_prefetch(struct library *library);
+// If both are of the running kernel, its symbols are read once for the two. Says whether they are.
+bool library_share_kernel(struct library *library, struct library *lender);
 // Stops that thread and closes descriptors. Lookups still work afterwards.
 void library_rest(struct library *library);

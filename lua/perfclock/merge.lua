@@ -8,13 +8,15 @@ local views = require "perfclock.view"
 local window = require "perfclock.window"
 local zones = require "perfclock.time.zone"
 
+local C = require("perfclock.core").C
+
 ---@param list (perfclock.View|string)[]
 ---@param options perfclock.OpenOptions
 ---@param opened perfclock.View[] gains those that are opened here
 ---@return perfclock.Input[]?
 ---@return string? message
 local function inputs_of(list, options, opened)
-  local inputs = {}
+  local inputs, lender = {}, nil
   for _, item in ipairs(list) do
     if type(item) == "string" then
       local view, message = open(item, options)
@@ -26,6 +28,10 @@ local function inputs_of(list, options, opened)
       error("merge cannot change the times of an open view; give offset or anchor to open", 0)
     end
     for _, input in ipairs(item._inputs) do
+      local handle = input.recording.handle
+      if C.perfclock_recording_share_symbols(handle, lender or handle) then
+        lender = lender or handle
+      end
       local missing = clock.missing(input.recording)
       if missing then return nil, ("cannot merge %s: %s"):format(input.recording.path, missing) end
       inputs[#inputs + 1] = input
