@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static void batch_empty(struct batch *batch) {
+void batch_empty(struct batch *batch) {
     ARRAY_EACH (block, &batch->blocks) block_release(*block);
     ARRAY_EACH (space, &batch->spaces) space_release(*space);
     batch->blocks.count = batch->spaces.count = batch->record_bytes = batch->public.count = 0;

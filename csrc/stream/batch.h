@@ -15,6 +15,7 @@ struct batch {
     ARRAY(struct space *) spaces;
 };
 
+void batch_empty(struct batch *batch);
 // Empties a batch, and makes room for BATCH_ROWS rows. All these fail only when out of memory.
 bool batch_reset(struct batch *batch);
 void batch_free(struct batch *batch);

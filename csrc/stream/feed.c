@@ -9,7 +9,8 @@ enum { WINDOWS_BEFORE_INDEX = 4 };
 
 enum feed_step feed_fill(perfclock_feed *feed, struct batch *batch, int timeout_ms,
                          perfclock_error *error) {
-    if (!batch_reset(batch)) return error_out_of_memory(error), FEED_FAILED;
+    if ((!feed->resets || feed->ended) && !batch_reset(batch))
+        return error_out_of_memory(error), FEED_FAILED;
     enum feed_step step = feed->ended ? FEED_END : feed->fill(feed, batch, timeout_ms, error);
     feed->ended = step != FEED_ROWS;
     return step;

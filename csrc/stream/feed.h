@@ -21,6 +21,7 @@ struct perfclock_feed {
     uint64_t settled_ns;
     struct batch current; // what perfclock_feed_next last gave
     bool ended;
+    bool resets; // `fill` is given the batch as it was, and empties it
 };
 
 // Resets the batch and fills it.

@@ -29,6 +29,7 @@ struct lookahead {
 
 static void *lookahead_run(void *argument) {
     struct lookahead *ahead = argument;
+    uint64_t emptied = 0;
     pthread_mutex_lock(&ahead->lock);
     while (!ahead->stopping && ahead->last_step == FEED_ROWS) {
         if (ahead->filled - ahead->taken == SLOTS) {
@@ -36,7 +37,9 @@ static void *lookahead_run(void *argument) {
             continue;
         }
         struct batch *slot = &ahead->slots[ahead->filled % SLOTS];
+        uint64_t taken = ahead->taken;
         pthread_mutex_unlock(&ahead->lock);
+        while (emptied < taken) batch_empty(&ahead->slots[emptied++ % SLOTS]);
         enum feed_step step = feed_fill(ahead->inner, slot, -1, &ahead->failure);
         pthread_mutex_lock(&ahead->lock);
         ahead->last_step = step;
@@ -60,12 +63,14 @@ static enum feed_step lookahead_fill(perfclock_feed *feed, struct batch *batch, 
     enum feed_step step = ahead->filled > ahead->taken ? FEED_ROWS : ahead->last_step;
     if (step == FEED_FAILED) *error = ahead->failure;
     if (step == FEED_ROWS) {
-        struct batch *slot = &ahead->slots[ahead->taken++ % SLOTS], empty = *batch;
+        // The thread that allocated what a batch holds frees it far more cheaply.
+        struct batch *slot = &ahead->slots[ahead->taken++ % SLOTS], used = *batch;
         *batch = *slot;
-        *slot = empty;
+        *slot = used;
         if (SLOTS - (ahead->filled - ahead->taken) == WAKE_AT) pthread_cond_signal(&ahead->changed);
     }
     pthread_mutex_unlock(&ahead->lock);
+    if (step != FEED_ROWS) batch_empty(batch);
     return step;
 }
 
@@ -89,7 +94,7 @@ perfclock_feed *lookahead_new(perfclock_feed *feed, perfclock_error *error) {
         perfclock_feed_close(feed);
         return error_out_of_memory(error), NULL;
     }
-    ahead->feed = (perfclock_feed){.fill = lookahead_fill, .free = lookahead_free};
+    ahead->feed = (perfclock_feed){.fill = lookahead_fill, .free = lookahead_free, .resets = true};
     ahead->inner = feed;
     return &ahead->feed;
 }
