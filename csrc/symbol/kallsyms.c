@@ -318,7 +318,7 @@ static struct found search_text(struct kallsyms *self, uint64_t address) {
 const perfclock_name *kallsyms_find(struct kallsyms *self, const struct naming *naming,
                                     uint64_t address, uint64_t *offset) {
     if (self->copy && !self->code_size) check_copy(self);
-    if (address - self->code_start < self->code_size)
+    if (self->copy && address - self->code_start < self->code_size)
         return kallsyms_find(self->copy, naming, address - self->code_start + self->copy_start,
                              offset);
     if (!self->sorted) return symbol_table_find(own_table(self), naming, address, offset);
