@@ -1,6 +1,7 @@
 local build = require "spec.support.build"
 local builder = require "spec.support.builder"
 local compare = require "spec.support.compare"
+local misnames = require "spec.support.misnames"
 local need = require "spec.support.need"
 local perf = require "spec.support.perf"
 local perfclock = require "perfclock"
@@ -15,7 +16,7 @@ end
 
 local function same_as_perf(path, flags)
   local text = build.perfclock(shell.join({ "script", "-q", "--no-inline", path }, flags))
-  compare.texts(perf.script(path, flags), text)
+  compare.texts(misnames.corrected(perf.script(path, flags), text), text)
 end
 
 for _, order in ipairs { "little", "big" } do

@@ -1,6 +1,7 @@
 local builder = require "spec.support.builder"
 local compare = require "spec.support.compare"
 local exported = require "spec.support.exported"
+local misnames = require "spec.support.misnames"
 local perf = require "spec.support.perf"
 local perfclock = require "perfclock"
 local reading = require "spec.support.reading"
@@ -79,14 +80,16 @@ describe("NDJSON", function()
       local when = sample.tod:gsub(" ", "T") .. "Z"
       expected[index] = { when, sample.tid, sample.comm, sample.period, #sample.stack }
       for depth, frame in ipairs(sample.stack) do
-        expected[index][depth + 5] = frame.dso:find "/threads$" and frame.sym or false
+        expected[index][depth + 5] = frame.dso:find "/threads$" and misnames.merged(frame.sym)
+          or false
       end
     end
     local rec = reading.open(path, { tz = "UTC" })
     for index, object in ipairs(exported.objects(rec, { frames = true })) do
       actual[index] = { object.when, object.tid, object.comm, object.period, #object.stack }
       for depth, frame in ipairs(object.stack) do
-        actual[index][depth + 5] = frame.dso:find "/threads$" and frame.sym or false
+        actual[index][depth + 5] = frame.dso:find "/threads$" and misnames.merged(frame.sym)
+          or false
       end
     end
     compare.lists(expected, actual)

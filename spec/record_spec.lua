@@ -1,5 +1,6 @@
 local build = require "spec.support.build"
 local duration = require "perfclock.time.duration"
+local misnames = require "spec.support.misnames"
 local need = require "spec.support.need"
 local perf = require "spec.support.perf"
 local perfclock = require "perfclock"
@@ -38,8 +39,13 @@ describe("a recording of ours", function()
         local of_day = duration.parse(("%sh%sm%ss"):format(hour, minute, second), "tod")
         assert.near(0, tonumber(s.wall_ns % 86400e9 - of_day), 200)
         assert.is_number(s.cpu)
-        -- perf 6.1 takes the stubs of the procedure linkage table for a part of _init.
-        if s.dso:find "/threads$" and not s.sym:find "@plt$" then assert.equal(frame.sym, s.sym) end
+        if
+          s.dso:find "/threads$"
+          and not misnames.pair(frame.sym, s.sym)
+          and not s.sym:find "@plt$"
+        then
+          assert.equal(frame.sym, s.sym)
+        end
       end
       assert.equal(#expected, count)
       assert.is_true(names(rec, "sym").parse_request)

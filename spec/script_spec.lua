@@ -18,13 +18,7 @@ local function script(path, flags)
 end
 
 local function check_text(expected, actual)
-  local our_lines, number = shell.lines(actual), 0
-  local corrected = expected:gsub("([^\n]*)\n", function(theirs)
-    number = number + 1
-    local ours = our_lines[number] or ""
-    return theirs ~= ours and misnames.explain(theirs, ours) and ours .. "\n"
-  end)
-  compare.texts(corrected, actual)
+  compare.texts(misnames.corrected(expected, actual), actual)
 end
 
 local function check(path, flags)

@@ -1,5 +1,6 @@
 local build = require "spec.support.build"
 local builder = require "spec.support.builder"
+local misnames = require "spec.support.misnames"
 local naming = require "spec.support.naming"
 local need = require "spec.support.need"
 local perf = require "spec.support.perf"
@@ -28,7 +29,8 @@ describe("symbols of ELF files", function()
         local theirs = expected[index]
         -- perf 6.1 misplaces the stubs of some layouts; the next spec has those.
         -- And it names the vdso only from its cache, which these recordings skip.
-        if not sample.sym:find "@plt$" and sample.dso ~= "[vdso]" then
+        local excused = sample.sym:find "@plt$" or misnames.pair(theirs.sym, sample.sym)
+        if not excused and sample.dso ~= "[vdso]" then
           assert.same({ theirs.sym, theirs.dso }, { sample.sym, sample.dso })
           compared = compared + (sample.dso == program and 1 or 0)
         end

@@ -1,6 +1,7 @@
 local build = require "spec.support.build"
 local builder = require "spec.support.builder"
 local compare = require "spec.support.compare"
+local misnames = require "spec.support.misnames"
 local need = require "spec.support.need"
 local perf = require "spec.support.perf"
 local perfclock = require "perfclock"
@@ -145,7 +146,7 @@ describe("a tracepoint's text", function()
     local flags = { "--max-stack", "2" }
     local text = build.perfclock(shell.join({ "script", path }, flags))
     assert.matches("prev_comm=sleep .* ==> next_comm", text)
-    compare.texts(perf.script(path, flags), text)
+    compare.texts(misnames.corrected(perf.script(path, flags), text), text)
   end)
 
   it("shows control characters as text #portable", function()

@@ -47,4 +47,15 @@ function misnames.explain(their_line, our_line)
   return false
 end
 
+--- perf's text, with our line wherever the two differ only so.
+function misnames.corrected(theirs, ours)
+  local next_line = ours:gmatch "(.-)\n"
+  return (
+    theirs:gsub("(.-)\n", function(their_line)
+      local our_line = next_line() or ""
+      return their_line ~= our_line and misnames.explain(their_line, our_line) and our_line .. "\n"
+    end)
+  )
+end
+
 return misnames
