@@ -103,8 +103,9 @@ test-sanitized: ## run the specs under AddressSanitizer and UBSan
 	  CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all' \
 	  BUSTED_FLAGS='--exclude-tags=unsanitized $(BUSTED_FLAGS)'
 
-# ThreadSanitizer's memory layout cannot take the address randomisation of recent kernels.
-test-threads: export TSAN_OPTIONS = exitcode=99:halt_on_error=1
+# ThreadSanitizer's memory layout cannot take the address randomisation of recent kernels. A
+# forked child cannot join its parent's threads, so those do not count as leaks.
+test-threads: export TSAN_OPTIONS = exitcode=99:halt_on_error=1:report_thread_leaks=0
 test-threads: ## run the specs tagged #threads under ThreadSanitizer
 	@$(MAKE) test BUILD=$(BUILD)/threads INTERPRETER='setarch -R $(call preloading,libtsan.so)' \
 	  CFLAGS='-O1 -g -fsanitize=thread' BUSTED_FLAGS='--tags=threads $(BUSTED_FLAGS)'
