@@ -287,8 +287,8 @@ describe("inlined frames and source lines", function()
       assert.is_true(inlined > 10)
       for address, expected in pairs(their_frames(tool, program, addresses)) do
         -- At a few addresses elfutils adds a function that does not call the one within it.
-        local agrees = table.concat(expected, "\n") == table.concat(ours[address], "\n")
-        if not agrees then expected = their_frames("addr2line", program, { address })[address] end
+        local equal = table.concat(expected, "\n") == table.concat(ours[address], "\n")
+        if not equal then expected = their_frames("addr2line", program, { address })[address] end
         assert.same(expected, ours[address], address)
       end
     end)
