@@ -92,15 +92,14 @@ end
 ---@param view perfclock.View
 ---@param from_ns perfclock.int64?
 ---@param to_ns perfclock.int64?
----@param reach perfclock.Reach
 ---@return number
-function extents.covered(view, from_ns, to_ns, reach)
+function extents.covered(view, from_ns, to_ns)
   local own_from_ns, own_to_ns = window.wall(view._window)
   if own_from_ns and not (from_ns and from_ns > own_from_ns) then from_ns = own_from_ns end
   if own_to_ns and not (to_ns and to_ns < own_to_ns) then to_ns = own_to_ns end
   local known, total_ns = {}, int64(0)
   for _, input in ipairs(view._inputs) do
-    local extent = extent_of(input.recording, reach)
+    local extent = extent_of(input.recording, "recorded")
     known[#known + 1] = extent.earliest and extent or nil
   end
   table.sort(known, function(left, right)

@@ -64,14 +64,6 @@ local function window_around(found, length)
 end
 
 ---@param view perfclock.View
----@param from_ns perfclock.int64?
----@param to_ns perfclock.int64?
----@return number
-local function covered(view, from_ns, to_ns)
-  return extents.covered(view, from_ns, to_ns, "recorded")
-end
-
----@param view perfclock.View
 ---@param time perfclock.Time
 ---@param found perfclock.Moment
 local function refuse_miss(view, time, found)
@@ -314,7 +306,7 @@ local function fill(glance, view, counts, sheet, nearby)
   glance.unseen = threads and gather_unseen(threads)
   glance.threads = gather_busiest(threads, counts, event)
   glance.functions = counts.functions and rows_of(counts.functions, event)
-  local other_seconds = covered(view) - glance.recorded_seconds
+  local other_seconds = extents.covered(view) - glance.recorded_seconds
   if other_seconds * 10 >= glance.recorded_seconds and #counts.rest_comm > 0 then
     local sides = { comm = { counts.comm, counts.rest_comm } }
     sides.sym = counts.sym and { counts.sym, counts.rest_sym }
@@ -344,7 +336,9 @@ function at.of(view, time, options)
   if not found then error(message, 0) end
   local from_ns, to_ns = window_around(found, options.window)
   local stream = view._inputs[1].recording:is_stream()
-  if not stream and covered(view, from_ns, to_ns) == 0 then refuse_miss(view, time, found) end
+  if not stream and extents.covered(view, from_ns, to_ns) == 0 then
+    refuse_miss(view, time, found)
+  end
 
   local nearby, times = Nearby.new(view, from_ns, to_ns), { from = from_ns, to = to_ns }
   local logs = options.log --[[@as any]]
@@ -358,7 +352,7 @@ function at.of(view, time, options)
     from = moment.new(from_ns, context),
     to = moment.new(to_ns, context),
     seconds = duration.seconds(to_ns - from_ns),
-    recorded_seconds = covered(view, from_ns, to_ns),
+    recorded_seconds = extents.covered(view, from_ns, to_ns),
     nearby = nearby:nearest(found.wall_ns),
     clock = { source = trust.source, error = trust.error, text = tostring(trust) },
     hints = hints_for(view, nearby.system_wide),
